@@ -1,0 +1,50 @@
+package guard
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// corpus holds other people's plans, which are kept outside the repository.
+const corpus = "../../../shared/data"
+
+func TestPublicPlans(t *testing.T) {
+	data, err := os.ReadFile(filepath.Join(corpus, "plans.expected.json"))
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skipf("the public plans are not in %s", corpus)
+	}
+	var expected map[string]struct {
+		Passes bool
+		Names  []string
+	}
+	if err := errors.Join(err, json.Unmarshal(data, &expected)); err != nil || len(expected) == 0 {
+		t.Fatalf("%d expectations: %v", len(expected), err)
+	}
+	for name, want := range expected {
+		t.Run(name, func(t *testing.T) {
+			data, err := os.ReadFile(filepath.Join(corpus, "plans", name))
+			if err != nil {
+				t.Fatal(err)
+			}
+			// One composed plan has no format version. Lend it one, so that its changes are judged.
+			changes, err := read([]byte(strings.Replace(string(data), "{", `{"format_version":"1.2",`, 1)))
+			refusal := Refusal(changes, nil)
+			if passes := err == nil && refusal == ""; passes != want.Passes {
+				t.Fatalf("passes = %t: %v\n%s", passes, err, refusal)
+			}
+			for _, address := range want.Names {
+				if !strings.Contains(refusal, "\n  "+address+" ") {
+					t.Errorf("%s is not named: %v\n%s", address, err, refusal)
+				}
+			}
+			if refusal != "" && Refusal(changes, paste(t, refusal)) != "" {
+				t.Errorf("the pasted line doesn't allow the plan:\n%s", refusal)
+			}
+		})
+	}
+}

@@ -1,0 +1,38 @@
+package guard
+
+import "fmt"
+
+// Summary counts changes as Terraform does: a replacement is one added and one destroyed.
+func Summary(changes []Change) string {
+	if len(changes) == 0 {
+		return "no changes"
+	}
+	counts := map[string]int{}
+	for _, c := range changes {
+		for _, action := range c.Actions {
+			if action == actionImport || action == actionMove {
+				continue // Counted below, since either may come with another action.
+			}
+			if word, known := pastTense[action]; known {
+				counts[word]++
+			} else {
+				counts["other"]++
+			}
+		}
+		if c.Imported || c.verb() == actionImport {
+			counts["imported"]++
+		}
+		if c.MovedFrom != "" || c.verb() == actionMove {
+			counts["moved"]++
+		}
+	}
+	summary := fmt.Sprintf("%d added, %d changed, %d destroyed", counts["added"], counts["changed"], counts["destroyed"])
+	for _, word := range []string{"imported", "moved", "forgotten", "invoked", "other"} {
+		if counts[word] > 0 {
+			summary += fmt.Sprintf(", %d %s", counts[word], word)
+		}
+	}
+	return summary
+}
+
+var pastTense = map[string]string{"create": "added", "update": "changed", "delete": "destroyed", "forget": "forgotten", actionInvoke: "invoked"}

@@ -1,0 +1,109 @@
+package render
+
+import (
+	"io"
+	"strings"
+	"time"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// NewLines returns a view for logs: one timestamped line for each change, and
+// no colour. Its first lines say where the run stands.
+func NewLines(w io.Writer) View { return &logView{w: w, warned: warned{}} }
+
+type logView struct {
+	w      io.Writer
+	warned warned
+	// known has the subject of each fact in the last status, and what was said of it.
+	known map[subject]line
+	ended bool
+}
+
+type subject struct {
+	kind   string
+	step   int
+	object string
+}
+
+// fact is one thing that is true of a run. The deadline is shown with it, but
+// is no part of it: it moves while the API server is down.
+type fact struct {
+	subject  subject
+	line     line
+	deadline time.Time
+}
+
+func (v *logView) Show(s spec.Status, now time.Time) {
+	if v.ended {
+		return
+	}
+	var changed []line
+	known := map[subject]line{}
+	for _, f := range facts(s) {
+		known[f.subject] = f.line
+		if v.known[f.subject] != f.line {
+			changed = append(changed, line{f.line.mark, f.line.text + givesUp(f.deadline, now)})
+		}
+		if f.subject == (subject{kind: "step"}) { // The preflight's row.
+			changed = append(changed, v.warned.fresh(s.Findings)...)
+		}
+	}
+	v.known = known
+
+	var out strings.Builder
+	for _, l := range changed {
+		out.WriteString(now.UTC().Format(time.RFC3339) + " " + l.format(false, 0) + "\n")
+	}
+	// The outcome has no timestamps, so that what it suggests can be pasted.
+	if v.ended = s.Phase.Final(); v.ended {
+		out.WriteString(format(outcome(s, true), false, 0))
+	}
+	if out.Len() > 0 {
+		_, _ = io.WriteString(v.w, out.String())
+	}
+}
+
+func facts(s spec.Status) []fact {
+	all := []fact{{subject: subject{kind: "heading"}, line: line{text: heading(s.Cluster, s.From, s.To)}}}
+	for i, step := range rows(s) {
+		text := step.Name
+		if detail := summary(step); detail != "" {
+			text += ": " + detail
+		}
+		if took := elapsed(step.StartedAt, step.EndedAt); took != "" {
+			text += " (" + took + ")"
+		}
+		all = append(all, fact{subject: subject{kind: "step", step: i}, line: line{stateMark(step.State), text}})
+		for _, work := range step.Active {
+			parts := []string{step.Name}
+			if title := doing(work); title != "" {
+				parts = append(parts, title)
+			}
+			if work.Waiting != "" {
+				parts = append(parts, joinLines(work.Waiting))
+			}
+			if len(parts) > 1 {
+				text := "  " + strings.Join(parts, ": ")
+				all = append(all, fact{subject{"work", i, text}, line{text: text}, work.Deadline})
+			}
+		}
+	}
+	if s.Phase == spec.PhaseCleaningUp {
+		all = append(all, fact{subject: subject{kind: "phase"}, line: line{markRunning, cleaningUp}})
+	}
+	if s.Waiting != "" && !s.Phase.Final() {
+		all = append(all, fact{subject: subject{kind: "waiting"}, line: line{markWarning, waitingFor(joinLines(s.Waiting))}})
+	}
+	return all
+}
+
+func joinLines(text string) string {
+	var parts []string
+	for content := range strings.Lines(clean(text)) {
+		if content = strings.TrimSpace(content); content != "" {
+			parts = append(parts, content)
+		}
+	}
+	return strings.ReplaceAll(strings.Join(parts, "; "), ":; ", ": ")
+}

@@ -1,0 +1,120 @@
+package spec
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+)
+
+// bind stores a parsed value in v, expanding its text, and reports what doesn't fit.
+func (d *decoder) bind(n *node, v reflect.Value, path string, in scope) {
+	switch target := v.Addr().Interface().(type) {
+	case *json.RawMessage:
+		*target = d.appendFreeForm(nil, n, path, in)
+	case *string:
+		*target, _ = d.scalar(n, path, in)
+	case *bool:
+		d.bindBool(n, target, path, in)
+	case *Amount:
+		d.bindAmount(n, target, path, in)
+	case *Duration:
+		if d.bindDuration(n, target, path, in) && *target == 0 {
+			d.reject(n.line, path, "0s leaves no time; write a longer duration, or leave the field out for its default")
+		}
+	case **Duration:
+		*target = new(Duration)
+		d.bindDuration(n, *target, path, in)
+	default:
+		switch v.Kind() {
+		case reflect.Pointer:
+			v.Set(reflect.New(v.Type().Elem()))
+			d.bind(n, v.Elem(), path, in)
+		case reflect.Slice:
+			d.bindList(n, v, path, in)
+		case reflect.Map:
+			d.bindMap(n, v, path, in)
+		default:
+			d.bindStruct(n, v, path, in)
+		}
+	}
+}
+
+func (d *decoder) bindStruct(n *node, v reflect.Value, path string, in scope) {
+	names := fieldNames(v.Type())
+	if n.kind != mapNode && n.kind != nullNode {
+		d.reject(n.line, path, "found %s; write a mapping with the fields %s", n.describe(), strings.Join(names, ", "))
+		return
+	}
+	// The other fields' expressions refer to these two, wherever the file has them.
+	for _, e := range n.entries {
+		if u, ok := v.Addr().Interface().(*Upgrade); ok && e.key == "params" {
+			u.Params = d.params(e)
+			in.params = u.Params
+		}
+	}
+	for _, e := range n.entries {
+		if field := fieldByName(v, names, e.key); field.IsValid() && e.key == "version" {
+			in = d.bindVersion(e, field, child(path, e.key), in)
+		}
+	}
+
+	for _, e := range n.entries {
+		field, at := fieldByName(v, names, e.key), child(path, e.key)
+		d.lines[at] = e.line
+		switch {
+		case !field.IsValid():
+			d.unknownField(e, v.Type(), path)
+		case e.key == "params" || e.key == "version":
+		case e.value.kind == nullNode && !isSection(field.Type()):
+			// A key with no value is as good as left out.
+		default:
+			d.bind(e.value, field, at, in)
+		}
+	}
+}
+
+// isSection reports whether the mere presence of a field has a meaning, as a step's kind has.
+func isSection(t reflect.Type) bool {
+	return t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct
+}
+
+// bindList leaves an empty list nil, as bindMap does an empty map: Encode omits both.
+func (d *decoder) bindList(n *node, v reflect.Value, path string, in scope) {
+	limit, limited := listLimits[v.Type()]
+	switch {
+	case n.kind == mapNode:
+		d.reject(n.line, path, `found a mapping; write a list, with "- " before each item`)
+	case n.kind != listNode:
+		d.reject(n.line, path, "found %s; write a list, such as [first, second]", n.describe())
+	case limited && len(n.items) > limit:
+		d.reject(n.line, path, "has %d items, and the limit is %d; split them up", len(n.items), limit)
+	case len(n.items) > 0:
+		v.Set(reflect.MakeSlice(v.Type(), len(n.items), len(n.items)))
+		for i, element := range n.items {
+			d.lines[item(path, i)] = element.line
+			d.bind(element, v.Index(i), item(path, i), in)
+		}
+	}
+}
+
+var listLimits = map[reflect.Type]int{
+	reflect.TypeFor[[]Step]():    maxSteps,
+	reflect.TypeFor[[]Release](): maxReleases,
+}
+
+func (d *decoder) bindMap(n *node, v reflect.Value, path string, in scope) {
+	if n.kind != mapNode {
+		d.reject(n.line, path, "found %s; write a mapping, such as {name: value}", n.describe())
+		return
+	}
+	for _, e := range n.entries {
+		if v.IsNil() {
+			v.Set(reflect.MakeMap(v.Type()))
+		}
+		d.lines[child(path, e.key)] = e.line
+		d.checkKey(e, path)
+		value := reflect.New(v.Type().Elem()).Elem()
+		d.bind(e.value, value, child(path, e.key), in)
+		v.SetMapIndex(reflect.ValueOf(e.key), value)
+	}
+}

@@ -1,0 +1,64 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+const (
+	defaultValidateTimeout = Duration(15 * time.Minute)
+	defaultStableFor       = Duration(10 * time.Second)
+	defaultDrainTimeout    = Duration(15 * time.Minute)
+	defaultActionTimeout   = Duration(30 * time.Minute)
+	defaultReleaseTimeout  = Duration(15 * time.Minute)
+	defaultMaxUnavailable  = Amount("1")
+)
+
+// setDefaults completes a valid upgrade.
+func (u *Upgrade) setDefaults() {
+	u.Validate.inherit(Validate{Timeout: defaultValidateTimeout, StableFor: new(defaultStableFor)})
+	nameSteps(u.Steps)
+	for i := range u.Steps {
+		s := &u.Steps[i]
+		s.Validate.inherit(u.Validate)
+		if t := s.Terraform; t != nil && t.Expect.ControlPlaneVersion != "" {
+			t.Expect.ControlPlaneVersion = withV(t.Expect.ControlPlaneVersion)
+		}
+		if n := s.Nodes; n != nil {
+			n.MaxUnavailable = cmp.Or(n.MaxUnavailable, defaultMaxUnavailable)
+			n.Canary = cmp.Or(n.Canary, new(true))
+			n.Drain.Timeout = cmp.Or(n.Drain.Timeout, defaultDrainTimeout)
+			n.Upgrade.Timeout = cmp.Or(n.Upgrade.Timeout, defaultActionTimeout)
+		}
+		if s.Helm != nil {
+			for j := range s.Helm.Releases {
+				r := &s.Helm.Releases[j]
+				r.Timeout = cmp.Or(r.Timeout, defaultReleaseTimeout)
+			}
+		}
+	}
+}
+
+func (v *Validate) inherit(from Validate) {
+	v.Timeout = cmp.Or(v.Timeout, from.Timeout)
+	v.StableFor = cmp.Or(v.StableFor, new(*from.StableFor))
+}
+
+// nameSteps names the unnamed steps after their kind, avoiding every given name.
+func nameSteps(steps []Step) {
+	taken := map[string]bool{}
+	for _, s := range steps {
+		taken[s.Name] = true
+	}
+	for i, s := range steps {
+		if s.Name != "" {
+			continue
+		}
+		name := s.Kind()
+		for n := 2; taken[name]; n++ {
+			name = fmt.Sprintf("%s-%d", s.Kind(), n)
+		}
+		steps[i].Name, taken[name] = name, true
+	}
+}

@@ -1,0 +1,37 @@
+package spec
+
+import (
+	"fmt"
+	"time"
+)
+
+// String writes the duration in the largest unit that divides it, such as 90s or 15m.
+func (d Duration) String() string {
+	switch t := time.Duration(d); {
+	case t == 0 || t%time.Second != 0:
+		return t.String()
+	case t%time.Hour == 0:
+		return fmt.Sprintf("%dh", t/time.Hour)
+	case t%time.Minute == 0:
+		return fmt.Sprintf("%dm", t/time.Minute)
+	default:
+		return fmt.Sprintf("%ds", t/time.Second)
+	}
+}
+
+// MarshalText writes the duration as String does.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads a duration with a unit.
+func (d *Duration) UnmarshalText(data []byte) error {
+	text := string(data)
+	if plainDecimal.MatchString(text) {
+		return fmt.Errorf("%[1]s has no unit; write %[1]ss for seconds or %[1]sm for minutes", clip(text))
+	}
+	t, err := time.ParseDuration(text)
+	if err != nil {
+		return fmt.Errorf("%s is not a duration; write it with the units s, m and h, such as 90s or 1h30m", quote(text))
+	}
+	*d = Duration(t)
+	return nil
+}

@@ -1,0 +1,133 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/refit-project/refit/internal/version"
+)
+
+const (
+	opening = "${{"
+	closing = "}}"
+)
+
+var simpleName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+
+// errReported stands for an expression whose cause has a problem of its own.
+var errReported = errors.New("already reported")
+
+// scope is what expressions can refer to at one place in the file.
+type scope struct {
+	params     map[string]string
+	version    string
+	badVersion bool
+}
+
+// expand replaces the expressions in a value, once: what they stand for is not read again.
+func (d *decoder) expand(n *node, path string, in scope) (string, bool) {
+	var out strings.Builder
+	for rest := n.text; ; {
+		before, after, found := strings.Cut(rest, opening)
+		if !found {
+			return out.String() + rest, true
+		}
+		if literal, escaped := strings.CutSuffix(before, "$"); escaped {
+			out.WriteString(literal + opening)
+			rest = after
+			continue
+		}
+		name, after, closed := strings.Cut(after, closing)
+		if !closed {
+			d.reject(n.line, path, "${{ is never closed; add }}, or write $${{ for the characters themselves")
+			return "", false
+		}
+		value, err := d.lookUp(strings.TrimSpace(name), in)
+		if errors.Is(err, errReported) {
+			d.broken[path] = true
+			return "", false
+		}
+		if err != nil {
+			d.reject(n.line, path, "%v", err)
+			return "", false
+		}
+		if d.expanded += len(value); d.expanded > maxTextBytes {
+			d.reject(n.line, path, "expressions expand to more than %d MiB; %s", maxTextBytes>>20, shrink)
+			return "", false
+		}
+		out.WriteString(before + value)
+		rest = after
+	}
+}
+
+func (d *decoder) lookUp(name string, in scope) (string, error) {
+	if d.expanded > maxTextBytes {
+		return "", errReported
+	}
+	if param, ok := strings.CutPrefix(name, "params."); ok {
+		if d.broken["params"] || d.broken[child("params", param)] {
+			return "", errReported
+		}
+		if value, ok := in.params[param]; ok {
+			return value, nil
+		}
+		// Searching for a likely name is slow, and only the first problems are shown.
+		if len(d.problems) < maxProblems {
+			if near := nearest(param, slices.Sorted(maps.Keys(in.params))); near != "" {
+				return "", fmt.Errorf("unknown param %s; did you mean %s?", quote(param), quote(near))
+			}
+		}
+		return "", fmt.Errorf("unknown param %s; add it under params", quote(param))
+	}
+
+	form, ok := versionForms[name]
+	switch {
+	case !ok:
+		return "", fmt.Errorf("unknown name %s in an expression; use params.NAME, version, version.minor or version.bare, or write $${{ for the characters themselves", quote(name))
+	case in.badVersion:
+		return "", errReported
+	case in.version == "":
+		return "", fmt.Errorf("${{ %s }} has no value here; set version at the top of the file, from text or params", name)
+	}
+	v, err := version.Parse(in.version)
+	return form(v), err
+}
+
+var versionForms = map[string]func(version.Version) string{
+	"version":       version.Version.String,
+	"version.minor": version.Version.Minor,
+	"version.bare":  version.Version.Bare,
+}
+
+// params reads the top-level params, whose values are taken as written.
+func (d *decoder) params(section entry) map[string]string {
+	n := section.value
+	if n.kind != mapNode && n.kind != nullNode {
+		d.reject(n.line, "params", "found %s; write a mapping, such as {name: value}", n.describe())
+	}
+	if len(n.entries) == 0 {
+		return nil
+	}
+	params := map[string]string{}
+	for _, e := range n.entries {
+		switch path := child("params", e.key); {
+		case !simpleName.MatchString(e.key):
+			d.reject(e.line, path, "not a valid name; use letters, digits, _ and -, and start with a letter or _")
+		case strings.Contains(e.value.text, opening):
+			d.reject(e.value.line, path, "a param's value can't hold ${{; write the expression where the param is used")
+		default:
+			params[e.key], _ = d.scalar(e.value, path, scope{})
+		}
+	}
+	return params
+}
+
+func (d *decoder) checkKey(e entry, path string) {
+	if strings.Contains(e.key, opening) {
+		d.reject(e.line, child(path, e.key), "a key can't hold ${{, since only values expand; write the key out")
+	}
+}

@@ -1,0 +1,76 @@
+package spec
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+)
+
+// unsupported has the fields of the refit/v1 format that this version can't
+// act on. Ignoring one could drop a safeguard, so each is refused by name.
+var unsupported = map[reflect.Type][]string{
+	reflect.TypeFor[Upgrade]():   {"revision", "windows", "onFailure", "waive"},
+	reflect.TypeFor[Source]():    {"git", "ref"},
+	reflect.TypeFor[Validate]():  {"checks"},
+	reflect.TypeFor[Step]():      {"onFailure", "approval", "run"},
+	reflect.TypeFor[Terraform](): {"binary", "workspace", "varFiles", "backendConfig", "targets", "timeout", "onDestroy", "approval", "retry"},
+	reflect.TypeFor[Nodes]():     {"groupBy", "interval", "expect", "surge", "hooks", "quarantine"},
+	reflect.TypeFor[Drain]():     {"enabled", "gracePeriod", "emptyDir", "barePods", "ignore", "waitFor", "singleReplica", "postDelay", "onTimeout"},
+	reflect.TypeFor[Action]():    {"ssh", "job", "systemUpgrade", "managed"},
+	reflect.TypeFor[Helm]():      {"rollback"},
+	reflect.TypeFor[Release]():   {"repo", "version", "valuesMode", "install", "crds", "test"},
+}
+
+// fieldNames returns a struct's names in the file, in the order of its fields.
+func fieldNames(t reflect.Type) []string {
+	names := make([]string, t.NumField())
+	for i := range names {
+		names[i], _, _ = strings.Cut(t.Field(i).Tag.Get("json"), ",")
+	}
+	return names
+}
+
+func fieldByName(v reflect.Value, names []string, name string) reflect.Value {
+	if i := slices.Index(names, name); i >= 0 {
+		return v.Field(i)
+	}
+	return reflect.Value{}
+}
+
+func (d *decoder) unknownField(e entry, t reflect.Type, path string) {
+	at, names := child(path, e.key), fieldNames(t)
+	if slices.Contains(unsupported[t], e.key) {
+		d.reject(e.line, at, "this version of refit doesn't support %s; remove it", e.key)
+		return
+	}
+	near := nearest(e.key, slices.Concat(names, unsupported[t]))
+	switch {
+	case near == "":
+		d.reject(e.line, at, "unknown field; the fields here are %s", strings.Join(names, ", "))
+		return
+	case !slices.Contains(names, near):
+		d.reject(e.line, at, "unknown field; the nearest is %q, which this version of refit doesn't support", near)
+	case strings.EqualFold(near, e.key):
+		d.reject(e.line, at, "unknown field; letter case matters, so write %q", near)
+	default:
+		d.reject(e.line, at, "unknown field; did you mean %q?", near)
+	}
+	// The field that was meant is not also reported as missing.
+	if _, set := d.lines[child(path, near)]; !set {
+		d.broken[child(path, near)] = true
+	}
+}
+
+// nearest returns the name that word is a likely slip for, or nothing.
+func nearest(word string, names []string) string {
+	word = strings.ToLower(clip(word))
+	best, least := "", max(2, len(word)/3)+1
+	for _, name := range names {
+		if n := levenshtein.Distance(word, strings.ToLower(clip(name)), nil); n < least && n < len(name) {
+			best, least = name, n
+		}
+	}
+	return best
+}

@@ -1,0 +1,21 @@
+package spec
+
+const (
+	maxFileBytes = 1 << 20
+	// maxEncodedBytes keeps an upgrade well inside a Temporal payload.
+	maxEncodedBytes = 256 << 10
+	// maxTextBytes bounds what aliases, and then expressions, may grow into.
+	maxTextBytes = 2 << 20
+	// maxValues is more than maxEncodedBytes can hold, so only aliases and
+	// files that are too large anyway reach it.
+	maxValues   = 150_000
+	maxDepth    = 48
+	maxSteps    = 100
+	maxReleases = 200
+
+	maxClusterBytes = 200
+	maxReleaseName  = 53 // Helm's own limit.
+	maxProblems     = 20
+)
+
+const shrink = "move large values into files that the steps read, such as valuesFiles"

@@ -1,0 +1,48 @@
+package spec
+
+// Plan is what the read-only checks found: what a run would do, and what would stop it.
+type Plan struct {
+	Cluster string        `json:"cluster"`
+	From    string        `json:"from,omitempty"`
+	To      string        `json:"to,omitempty"`
+	Steps   []PlannedStep `json:"steps"`
+	// Findings has the blockers first.
+	Findings []Finding `json:"findings"`
+}
+
+// PlannedStep is what one step would do.
+type PlannedStep struct {
+	Name    string `json:"name"`
+	Kind    string `json:"kind"`
+	Summary string `json:"summary"`
+}
+
+// Finding is one result of a preflight check.
+type Finding struct {
+	// ID names the kind of finding, and never changes between releases.
+	ID       string   `json:"id"`
+	Severity Severity `json:"severity"`
+	Object   string   `json:"object"`
+	Message  string   `json:"message"`
+	Remedy   string   `json:"remedy"`
+}
+
+// Severity says whether a finding stops a run.
+type Severity string
+
+// The severities of a finding.
+const (
+	SeverityBlocker Severity = "blocker"
+	SeverityWarning Severity = "warning"
+)
+
+// Blockers returns the findings that stop a run.
+func (p Plan) Blockers() []Finding {
+	var blockers []Finding
+	for _, f := range p.Findings {
+		if f.Severity == SeverityBlocker {
+			blockers = append(blockers, f)
+		}
+	}
+	return blockers
+}

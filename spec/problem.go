@@ -1,0 +1,70 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// problem is one mistake in an upgrade file. Its message has the cause and the fix.
+type problem struct {
+	line    int
+	path    string
+	message string
+}
+
+func (p problem) Error() string {
+	if p.path == "" {
+		return fmt.Sprintf("line %d: %s", p.line, p.message)
+	}
+	return fmt.Sprintf("line %d: %s: %s", p.line, p.path, p.message)
+}
+
+type problems []problem
+
+// err lists the problems in the file's order, or returns nil when there is none.
+func (ps problems) err() error {
+	switch len(ps) {
+	case 0:
+		return nil
+	case 1:
+		return ps[0]
+	}
+	slices.SortStableFunc(ps, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	lines := []string{fmt.Sprintf("%d problems:", len(ps))}
+	for _, p := range ps[:min(len(ps), maxProblems)] {
+		lines = append(lines, p.Error())
+	}
+	if more := len(ps) - maxProblems; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return errors.New(strings.Join(lines, "\n  "))
+}
+
+// child returns the path of a key. An unusual key is quoted.
+func child(path, key string) string {
+	if !simpleName.MatchString(key) {
+		return path + "[" + quote(key) + "]"
+	}
+	if path == "" {
+		return clip(key)
+	}
+	return path + "." + clip(key)
+}
+
+func item(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
+
+func parent(path string) string { return path[:max(strings.LastIndexAny(path, ".["), 0)] }
+
+// clip and quote keep a message short and printable whatever the file holds.
+func clip(text string) string {
+	if short := fmt.Sprintf("%.60s", text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
+}
+
+func quote(text string) string { return strconv.Quote(clip(text)) }

@@ -1,0 +1,86 @@
+package spec
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/refit-project/refit/internal/version"
+)
+
+// scalar returns a value's expanded text. Numbers and booleans count as text, as written.
+func (d *decoder) scalar(n *node, path string, in scope) (string, bool) {
+	switch n.kind {
+	case nullNode:
+		d.reject(n.line, path, `has no value; write one, or "" for empty text`)
+	case listNode, mapNode:
+		d.reject(n.line, path, "found %s; write a single value, in quotes if it has brackets or a colon", n.describe())
+	default:
+		return d.expand(n, path, in)
+	}
+	return "", false
+}
+
+// booleans has the words that YAML 1.1, and so Helm and kubectl, read as true or false.
+var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+func (d *decoder) bindBool(n *node, target *bool, path string, in scope) {
+	text, ok := d.scalar(n, path, in)
+	if !ok {
+		return
+	}
+	if *target, ok = booleans[strings.ToLower(text)]; !ok {
+		d.reject(n.line, path, "found %s; write true or false", quote(text))
+	}
+}
+
+func (d *decoder) bindAmount(n *node, target *Amount, path string, in scope) {
+	text, ok := d.scalar(n, path, in)
+	if !ok {
+		return
+	}
+	var err error
+	if *target, err = parseAmount(text); err != nil {
+		d.reject(n.line, path, "%v", err)
+	}
+}
+
+func (d *decoder) bindDuration(n *node, target *Duration, path string, in scope) bool {
+	text, ok := d.scalar(n, path, in)
+	if !ok {
+		return false
+	}
+	if err := target.UnmarshalText([]byte(text)); err != nil {
+		d.reject(n.line, path, "%v", err)
+		return false
+	}
+	if *target < 0 {
+		d.reject(n.line, path, "%s is negative; remove the minus sign", target)
+		return false
+	}
+	return true
+}
+
+// bindVersion returns the scope in which the version's sibling fields expand.
+func (d *decoder) bindVersion(e entry, field reflect.Value, path string, in scope) scope {
+	if e.value.kind == nullNode {
+		return in
+	}
+	text, ok := d.scalar(e.value, path, in)
+	if ok && text == "" {
+		return in
+	}
+	if ok {
+		if _, err := version.Parse(text); err != nil {
+			d.reject(e.value.line, path, "%v", err)
+			ok = false
+		}
+	}
+	in.version, in.badVersion = "", !ok
+	if ok {
+		in.version = withV(text)
+		field.SetString(in.version)
+	}
+	return in
+}
+
+func withV(text string) string { return "v" + strings.TrimLeft(text, "vV") }

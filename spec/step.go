@@ -1,0 +1,31 @@
+package spec
+
+// Kind returns terraform, nodes or helm, or nothing for a step with none of them.
+func (s Step) Kind() string {
+	if kinds := s.kinds(); len(kinds) > 0 {
+		return kinds[0]
+	}
+	return ""
+}
+
+func (s Step) kinds() []string {
+	var kinds []string
+	if s.Terraform != nil {
+		kinds = append(kinds, "terraform")
+	}
+	if s.Nodes != nil {
+		kinds = append(kinds, "nodes")
+	}
+	if s.Helm != nil {
+		kinds = append(kinds, "helm")
+	}
+	return kinds
+}
+
+// Target returns the version that a step aims at: its own, or else the upgrade's.
+func (u Upgrade) Target(s Step) string {
+	if s.Version != "" {
+		return s.Version
+	}
+	return u.Version
+}

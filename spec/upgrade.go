@@ -1,0 +1,104 @@
+// Package spec holds refit's public types: the upgrade file, the status of a
+// run, and the names by which Temporal knows them.
+package spec
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Upgrade is the upgrade file, and the only input of the Upgrade workflow.
+// In one that Decode returned, every field that has a default is set.
+type Upgrade struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Cluster    string `json:"cluster"`
+	// Version is the Kubernetes version to reach, or empty when it doesn't change.
+	Version  string            `json:"version,omitempty"`
+	Params   map[string]string `json:"params,omitempty"`
+	Source   Source            `json:"source,omitzero"`
+	Validate Validate          `json:"validate,omitzero"`
+	Steps    []Step            `json:"steps"`
+}
+
+// Source says where the file's relative paths start.
+type Source struct {
+	Dir string `json:"dir,omitempty"`
+}
+
+// Validate bounds the waits for the cluster to show that work is done.
+type Validate struct {
+	Timeout Duration `json:"timeout,omitzero"`
+	// StableFor is a pointer because 0s is a choice, unlike leaving it out.
+	StableFor *Duration `json:"stableFor,omitempty"`
+}
+
+// Step is one stage of an upgrade. Exactly one of Terraform, Nodes and Helm is set.
+type Step struct {
+	Name string `json:"name,omitempty"`
+	// Version makes the step one hop of an upgrade over several minors. It is
+	// not defaulted: a step without one aims at the upgrade's version.
+	Version   string     `json:"version,omitempty"`
+	Validate  Validate   `json:"validate,omitzero"`
+	Terraform *Terraform `json:"terraform,omitempty"`
+	Nodes     *Nodes     `json:"nodes,omitempty"`
+	Helm      *Helm      `json:"helm,omitempty"`
+}
+
+// Terraform plans and applies one root module.
+type Terraform struct {
+	Dir  string                     `json:"dir"`
+	Vars map[string]json.RawMessage `json:"vars,omitempty"`
+	// AllowDestroy has the address patterns that a plan may delete or replace.
+	AllowDestroy []string        `json:"allowDestroy,omitempty"`
+	Expect       TerraformExpect `json:"expect,omitzero"`
+}
+
+// TerraformExpect is what the cluster must show after the apply.
+type TerraformExpect struct {
+	ControlPlaneVersion string `json:"controlPlaneVersion,omitempty"`
+}
+
+// Nodes drains and upgrades the selected nodes.
+type Nodes struct {
+	Selector       string   `json:"selector,omitempty"`
+	Skip           []string `json:"skip,omitempty"`
+	MaxUnavailable Amount   `json:"maxUnavailable,omitempty"`
+	Canary         *bool    `json:"canary,omitempty"`
+	Drain          Drain    `json:"drain,omitzero"`
+	Upgrade        Action   `json:"upgrade"`
+}
+
+// Drain says how pods leave a node.
+type Drain struct {
+	Timeout Duration `json:"timeout,omitzero"`
+}
+
+// Action is work that must not be started twice.
+type Action struct {
+	// Exec is a program and its arguments, run on the worker without a shell.
+	Exec    []string          `json:"exec,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Timeout Duration          `json:"timeout,omitzero"`
+}
+
+// Helm upgrades its releases in order, and puts all back if one fails.
+type Helm struct {
+	Releases []Release `json:"releases"`
+}
+
+// Release is one installed Helm release and the chart to upgrade it to.
+type Release struct {
+	Name        string                     `json:"name"`
+	Namespace   string                     `json:"namespace"`
+	Chart       string                     `json:"chart"`
+	ValuesFiles []string                   `json:"valuesFiles,omitempty"`
+	Values      map[string]json.RawMessage `json:"values,omitempty"`
+	Timeout     Duration                   `json:"timeout,omitzero"`
+}
+
+// Duration is written as text with a unit, such as 90s.
+type Duration time.Duration
+
+// Amount is a number of nodes ("2") or a share of them ("25%").
+type Amount string
