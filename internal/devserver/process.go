@@ -1,0 +1,84 @@
+package devserver
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// spawn starts the server in a session of its own. It inherits the locked file and
+// writes its process ID there itself, so no crash of ours can leave it unrecorded.
+func (s *Server) spawn(program string, args []string) error {
+	proof, err := os.OpenFile(s.path(aliveLock), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer proof.Close()
+	if err := syscall.Flock(int(proof.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return fmt.Errorf("lock %s: %w", proof.Name(), err)
+	}
+	if err := proof.Truncate(0); err != nil {
+		return err
+	}
+	// The previous log says why the previous server died.
+	_ = os.Rename(s.path(logFile), s.path(logFile+".old"))
+	output, err := os.Create(s.path(logFile))
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+
+	cmd := exec.Command("/bin/sh", append([]string{"-c", `echo $$ >&3 && exec "$@"`, "sh", program}, args...)...)
+	cmd.Dir = s.dir
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "TEMPORAL_") })
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.ExtraFiles = []*os.File{proof}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }()
+	return nil
+}
+
+func (s *Server) alive() bool {
+	probe := flock.New(s.path(aliveLock))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return err == nil && !free
+}
+
+// stop ends the server and waits for it. Every commit is already on disk, so one that
+// lingers over its clients' long polls is killed.
+func (s *Server) stop() error {
+	if s.signalAndWait(syscall.SIGTERM, 2*time.Second) || s.signalAndWait(syscall.SIGKILL, 30*time.Second) {
+		return nil
+	}
+	return fmt.Errorf("the local Temporal server did not stop: end the process whose ID is in %s", s.path(aliveLock))
+}
+
+// signalAndWait trusts the recorded process ID only while the lock shows that its writer lives.
+func (s *Server) signalAndWait(signal syscall.Signal, patience time.Duration) (gone bool) {
+	sent := false
+	for deadline := time.Now().Add(patience); s.alive(); time.Sleep(pollInterval) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		if sent {
+			continue
+		}
+		text, _ := os.ReadFile(s.path(aliveLock))
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
+			// The whole group, in case temporal on PATH is a version manager's wrapper.
+			sent = syscall.Kill(-pid, signal) == nil
+		}
+	}
+	return true
+}
