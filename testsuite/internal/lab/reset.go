@@ -1,0 +1,104 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+)
+
+type disposable struct{ group, resource, fields, labels string }
+
+// Admission comes first, since it could refuse the rest; owners come before what they own.
+var disposables = []disposable{
+	{group: "admissionregistration.k8s.io", resource: "validatingwebhookconfigurations"},
+	{group: "admissionregistration.k8s.io", resource: "mutatingwebhookconfigurations"},
+	{group: "admissionregistration.k8s.io", resource: "validatingadmissionpolicybindings"},
+	{group: "admissionregistration.k8s.io", resource: "validatingadmissionpolicies"},
+	{group: "policy", resource: "poddisruptionbudgets"},
+	{group: "apps", resource: "deployments"},
+	{group: "apps", resource: "statefulsets"},
+	{group: "apps", resource: "daemonsets"},
+	{group: "apps", resource: "replicasets"},
+	{group: "batch", resource: "jobs"},
+	{resource: "pods"},
+	{resource: "nodes"},
+	{resource: "secrets"},
+	{resource: "persistentvolumeclaims"},
+	{resource: "services", fields: "metadata.name!=kubernetes"},
+	{resource: "serviceaccounts", fields: "metadata.name!=default"},
+	{resource: "configmaps", fields: "metadata.name!=extension-apiserver-authentication,metadata.name!=kube-apiserver-legacy-service-account-token-tracking"},
+	{group: "coordination.k8s.io", resource: "leases", labels: "!apiserver.kubernetes.io/identity"},
+}
+
+// Reset kills the cluster's commands, empties their home, brings the control plane to
+// version, and removes nodes, workloads, releases, admission rules and Leases. Namespaces,
+// RBAC and CRDs stay, so a test that depends on those should name its own.
+func (c *Cluster) Reset(ctx context.Context, version string) error {
+	if err := c.Mark.Kill(ctx); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(c.home()); err != nil {
+		return err
+	}
+	if !c.runsAt(version) {
+		if err := c.RestartControlPlane(ctx, version); err != nil {
+			return err
+		}
+	}
+	client, err := metadata.NewForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	// Controllers may create pods meanwhile, so only a pass that finds nothing counts.
+	return Await(ctx, "an empty cluster", func(ctx context.Context) (left error) {
+		for _, d := range disposables {
+			if err := d.remove(ctx, client); err != nil {
+				left = err
+			}
+		}
+		return left
+	})
+}
+
+func (c *Cluster) runsAt(version string) bool {
+	for _, d := range c.controlPlane() {
+		if !d.alive() {
+			return false
+		}
+	}
+	return c.startedVersion() == version
+}
+
+// remove deletes what it finds, and returns nil only if that was nothing.
+func (d disposable) remove(ctx context.Context, client metadata.Interface) error {
+	resource := client.Resource(schema.GroupVersionResource{Group: d.group, Version: "v1", Resource: d.resource})
+	list, err := resource.List(ctx, metav1.ListOptions{FieldSelector: d.fields, LabelSelector: d.labels})
+	if err != nil || len(list.Items) == 0 {
+		return err
+	}
+	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	for _, item := range list.Items {
+		objects := resource.Namespace(item.Namespace)
+		err := objects.Delete(ctx, item.Name, now)
+		if err == nil && len(item.Finalizers) > 0 {
+			_, err = objects.Patch(ctx, item.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		}
+		if ignoreNotFound(err) != nil {
+			return fmt.Errorf("delete %s %s: %w", d.resource, item.Name, err)
+		}
+	}
+	return fmt.Errorf("found %d %s", len(list.Items), d.resource)
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const stagesFile = "stages.yaml"
+
+// The stock stage makes any node Ready that isn't. With this it does so only once.
+const onlyNewNodes = `    matchExpressions:
+    - key: '.status.phase'
+      operator: 'NotIn'
+      values: ['Running']
+`
+
+// writeStages tells kwok how to play the kubelets. There is no heartbeat stage: the
+// controller manager is told not to expect one, so nodes never flap on a busy machine.
+func writeStages(kwokDir, dir string) error {
+	var stages []string
+	for _, name := range []string{"node/fast/node-initialize", "pod/fast/pod-ready", "pod/fast/pod-complete", "pod/fast/pod-delete"} {
+		stage, err := os.ReadFile(filepath.Join(kwokDir, "stage", name+".yaml"))
+		if err != nil {
+			return err
+		}
+		stages = append(stages, string(stage))
+	}
+	before, after, ok := strings.Cut(stages[0], "    matchExpressions:\n")
+	if !ok {
+		return fmt.Errorf("the node-initialize stage in %s has no selector: adapt the lab to this kwok", kwokDir)
+	}
+	stages[0] = before + onlyNewNodes + after
+	return os.WriteFile(filepath.Join(dir, stagesFile), []byte(strings.Join(stages, "---\n")), 0o600)
+}

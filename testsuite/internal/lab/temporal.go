@@ -1,0 +1,68 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/refit-project/refit/internal/devserver"
+	"github.com/refit-project/refit/testsuite/internal/tools"
+)
+
+// A Temporal is a dev server with its database in a file, and no Web UI.
+type Temporal struct {
+	// Address is the host and port for clients. It stays the same across restarts.
+	Address string
+
+	program string
+	port    int
+	daemon  daemon
+}
+
+// StartTemporal starts a server with an empty default namespace.
+func (s *Sandbox) StartTemporal(ctx context.Context) (*Temporal, error) {
+	program, err := s.cache.Program(ctx, tools.Temporal)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(s.Dir, "temporal-")
+	if err != nil {
+		return nil, err
+	}
+	ports, err := reservePorts(dir, 1)
+	if err != nil {
+		return nil, err
+	}
+	t := &Temporal{Address: loopback(ports[0]), program: program, port: ports[0], daemon: daemon{dir: dir, name: "temporal"}}
+	if err := t.Start(ctx); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+// Env is the entry that points refit or the temporal program at this server.
+func (t *Temporal) Env() string { return "TEMPORAL_ADDRESS=" + t.Address }
+
+// Kill ends the server with SIGKILL.
+func (t *Temporal) Kill(ctx context.Context) error { return kill(ctx, t.daemon) }
+
+// Start starts the server again after Kill, and waits until it is usable.
+func (t *Temporal) Start(ctx context.Context) error {
+	args := append(devserver.Arguments(filepath.Join(t.daemon.dir, "temporal.db"), t.port), "--headless")
+	for attempt := 1; ; attempt++ {
+		if err := t.daemon.start(ownMarks(), t.program, args...); err != nil {
+			return err
+		}
+		err := t.daemon.await(ctx, func(ctx context.Context) error { return devserver.Probe(ctx, t.Address) })
+		// It picks its internal ports itself, and exits when it loses one to a race.
+		if err == nil || t.daemon.alive() || attempt == 3 {
+			return err
+		}
+	}
+}
+
+// Close kills the server and removes its database.
+func (t *Temporal) Close() error {
+	return errors.Join(t.Kill(context.Background()), os.RemoveAll(t.daemon.dir))
+}

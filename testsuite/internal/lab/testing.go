@@ -1,0 +1,83 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/refit-project/refit/testsuite/internal/tools"
+)
+
+// shared is the sandbox of this test binary.
+var shared *Sandbox
+
+// Main runs a package's tests in a sandbox, which also holds their temporary folders, and exits.
+func Main(m *testing.M) {
+	var err error
+	code := 1
+	if shared, err = NewSandbox(); err == nil {
+		if err = os.Setenv("TMPDIR", shared.Dir); err == nil {
+			code = m.Run()
+		}
+		err = errors.Join(err, shared.Close())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "lab:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// Must ends the test if err is not nil.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Refit returns the path of the refit binary, built once per test binary. It also puts
+// labctl, kubectl, terraform and temporal on the PATH of every cluster's commands.
+func Refit(t testing.TB) string {
+	t.Helper()
+	s := sandbox(t)
+	Must(t, buildRefit())
+	return filepath.Join(s.Bin(), "refit")
+}
+
+var buildRefit = sync.OnceValue(func() error {
+	ctx := context.Background()
+	if err := shared.Link(ctx, tools.Kubectl, tools.Terraform, tools.Temporal); err != nil {
+		return err
+	}
+	return shared.Build(ctx, "./cmd/refit", "./testsuite/cmd/labctl")
+})
+
+// Program returns the path of a tool, and puts it on the PATH of every cluster's commands.
+func Program(t testing.TB, tool tools.Tool) string {
+	t.Helper()
+	s := sandbox(t)
+	Must(t, s.Link(t.Context(), tool))
+	return filepath.Join(s.Bin(), tool.Name)
+}
+
+// NewTemporal starts a Temporal server for this test alone.
+func NewTemporal(t testing.TB) *Temporal {
+	t.Helper()
+	server, err := sandbox(t).StartTemporal(t.Context())
+	Must(t, err)
+	t.Cleanup(func() { Must(t, server.Close()) })
+	return server
+}
+
+func sandbox(t testing.TB) *Sandbox {
+	t.Helper()
+	if shared == nil {
+		t.Fatal("the lab has no sandbox: call lab.Main from this package's TestMain")
+	}
+	return shared
+}

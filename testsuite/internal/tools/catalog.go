@@ -1,0 +1,91 @@
+package tools
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/refit-project/refit/internal/devserver"
+	"github.com/refit-project/refit/internal/download"
+)
+
+// The two Kubernetes versions between which the lab upgrades.
+const (
+	OldKubernetes = "1.33.4"
+	NewKubernetes = "1.34.3"
+)
+
+// A Tool is a pinned set of programs that are installed together.
+type Tool struct {
+	// Name identifies the tool on the command line and in the cache.
+	Name string
+
+	// Built from the module in testsuite/tools/Name, whose go.mod pins it.
+	goPackage string
+
+	// Otherwise from conda-forge, or from the makers.
+	version      string
+	condaPackage string
+	releases     map[string]download.Program // by program name
+	linuxOnly    bool
+}
+
+// The tools that have one program, named like the tool.
+var (
+	Etcd          = Tool{Name: "etcd", goPackage: "go.etcd.io/etcd/server/v3"}
+	Kwok          = Tool{Name: "kwok", goPackage: "sigs.k8s.io/kwok/cmd/kwok"}
+	Workflowcheck = Tool{Name: "workflowcheck", goPackage: "go.temporal.io/sdk/contrib/tools/workflowcheck"}
+	Temporal      = single("temporal", devserver.Version, "temporalio-cli", devserver.Release())
+	Kubectl       = single("kubectl", NewKubernetes, "kubernetes-client", kubernetesRelease("kubectl", NewKubernetes))
+	Terraform     = terraform("1.15.5")
+	Helm          = helm("3.19.0")
+	GolangciLint  = golangciLint("2.12.2")
+)
+
+// All returns every tool.
+func All() []Tool {
+	return []Tool{
+		Etcd, Kwok, ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
+		Temporal, Kubectl, Terraform, Helm, GolangciLint, Workflowcheck,
+	}
+}
+
+// ControlPlane is kube-apiserver, kube-controller-manager and kube-scheduler at a version such as 1.34.3.
+func ControlPlane(version string) Tool {
+	releases := map[string]download.Program{}
+	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+		releases[program] = kubernetesRelease(program, version)
+	}
+	return Tool{Name: "kubernetes-" + version, version: version, condaPackage: "kubernetes-server", releases: releases, linuxOnly: true}
+}
+
+func single(name, version, condaPackage string, release download.Program) Tool {
+	return Tool{Name: name, version: version, condaPackage: condaPackage, releases: map[string]download.Program{name: release}}
+}
+
+func kubernetesRelease(program, version string) download.Program {
+	url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/%s/%s/%s", version, runtime.GOOS, runtime.GOARCH, program)
+	return download.Program{URL: url, ChecksumURL: url + ".sha256"}
+}
+
+func terraform(version string) Tool {
+	base := fmt.Sprintf("https://releases.hashicorp.com/terraform/%[1]s/terraform_%[1]s_", version)
+	return single("terraform", version, "terraform", download.Program{
+		URL: base + runtime.GOOS + "_" + runtime.GOARCH + ".zip", ChecksumURL: base + "SHA256SUMS", Member: "terraform",
+	})
+}
+
+func helm(version string) Tool {
+	platform := runtime.GOOS + "-" + runtime.GOARCH
+	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-%s.tar.gz", version, platform)
+	return single("helm", version, "kubernetes-helm", download.Program{
+		URL: url, ChecksumURL: url + ".sha256sum", Member: platform + "/helm",
+	})
+}
+
+func golangciLint(version string) Tool {
+	base := "https://github.com/golangci/golangci-lint/releases/download/v" + version + "/"
+	name := fmt.Sprintf("golangci-lint-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH)
+	return single("golangci-lint", version, "golangci-lint", download.Program{
+		URL: base + name + ".tar.gz", ChecksumURL: base + "golangci-lint-" + version + "-checksums.txt", Member: name + "/golangci-lint",
+	})
+}
