@@ -1,0 +1,53 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// identified runs fn only on the cluster that the run started on. On another,
+// an undo would find no marks and take that for success.
+func identified[I wire.Scoped, O any](s *set, fn handler[I, O]) handler[I, O] {
+	return func(ctx context.Context, in I) (out O, err error) {
+		identity, err := s.Cluster.Identity(ctx)
+		if err != nil {
+			return out, err
+		}
+		if want := in.Scope().Identity; identity != want {
+			return out, fault.Transientf("waiting for a worker that reaches the right cluster: this one's %s has kube-system UID %s, and the run started on %s",
+				s.Cluster.Name, identity, want)
+		}
+		await.Say(ctx, "")
+		return fn(ctx, in)
+	}
+}
+
+// forward runs fn only while the run may still make changes.
+func forward[I wire.Scoped, O any](s *set, fn handler[I, O]) handler[I, O] {
+	return identified(s, func(ctx context.Context, in I) (out O, err error) {
+		if err := s.mayGoOn(ctx, in.Scope()); err != nil {
+			return out, err
+		}
+		return fn(ctx, in)
+	})
+}
+
+func (s *set) mayGoOn(ctx context.Context, run wire.Run) error {
+	if err := s.stillOpen(ctx, run); err != nil {
+		return err
+	}
+	return s.Lock(run).Check(ctx, run.Seq)
+}
+
+// stillOpen is needed beside the lock: a run that was terminated while no worker
+// was up still holds it, and its children's retries can come before their cancel.
+func (s *set) stillOpen(ctx context.Context, run wire.Run) error {
+	open, err := s.temporal.IsOpen(ctx, run.Owner.WorkflowID, run.Owner.RunID)
+	if err == nil && !open {
+		return fault.Failf("%s was terminated or reset, so nothing more is started. Run the same file again to carry on", run.Owner)
+	}
+	return err
+}

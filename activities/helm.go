@@ -1,0 +1,67 @@
+package activities
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/helm"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+// goodRevisions checks again what preflight did, which may be hours ago.
+func (s *set) goodRevisions(ctx context.Context, releases []spec.Release) ([]mark.Release, error) {
+	var marks []mark.Release
+	for _, r := range releases {
+		state, err := helm.Inspect(ctx, s.Cluster, r.Namespace, r.Name)
+		if err != nil {
+			return nil, err
+		}
+		if f, blocked := preflight.Release(r, state); blocked {
+			return nil, fault.Refusef("%s: %s\n%s", f.Object, f.Message, f.Remedy)
+		}
+		marks = append(marks, mark.Release{Namespace: r.Namespace, Name: r.Name, Good: state.Good, Newest: state.Newest, Timeout: time.Duration(r.Timeout)})
+	}
+	return marks, nil
+}
+
+func (s *set) upgradeRelease(ctx context.Context, in wire.Release) (changed bool, err error) {
+	me, lock := writer(ctx), s.Lock(in.Run)
+	err = lock.Advance(ctx, in.Seq, func(step *mark.Step) error {
+		if len(step.Releases) == 0 {
+			return fault.Failf("this step has been committed, so it may change nothing more")
+		}
+		step.Writer = me
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	permit := func(ctx context.Context) error { return lock.Advance(ctx, in.Seq, me.Check) }
+	return helm.Client{Cluster: s.Cluster, Owner: in.Owner, Seq: in.Seq, Permit: permit, Log: s.Log}.Upgrade(ctx, in.Dir, in.Spec, in.Before)
+}
+
+// commitReleases is the one write after which the step is no longer rolled back.
+func (s *set) commitReleases(ctx context.Context, run wire.Run) error {
+	return s.Lock(run).Advance(ctx, run.Seq, func(step *mark.Step) error {
+		step.Releases, step.Writer = nil, mark.Writer{}
+		return nil
+	})
+}
+
+func (s *set) rollBackRelease(ctx context.Context, in wire.RollBack) ([]string, error) {
+	return s.RollBack(ctx, in, writer(ctx), func(other mark.Writer) (bool, error) {
+		return s.temporal.IsOpen(ctx, other.WorkflowID, other.RunID)
+	})
+}
+
+func writer(ctx context.Context) mark.Writer {
+	execution := activity.GetInfo(ctx).WorkflowExecution
+	return mark.Writer{WorkflowID: execution.ID, RunID: execution.RunID, Token: rand.Text()}
+}

@@ -1,0 +1,107 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/refit-project/refit/internal/action"
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/hold"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+func (s *set) hold(in wire.Node) hold.Hold {
+	return hold.Hold{Cluster: s.Cluster, Node: in.Node.Name, Fence: in.Fence}
+}
+
+// claimNode returns no fence for a node that has gone or is at the target by now.
+func (s *set) claimNode(ctx context.Context, in wire.Node) (string, error) {
+	claim := mark.Node{Owner: in.Owner, Seq: in.Seq, Holder: activity.GetInfo(ctx).WorkflowExecution.ID}
+	return hold.Claim(ctx, s.Cluster, in.Node.Name, claim, func(node *corev1.Node) bool {
+		return node.UID == in.Node.UID && roll.Selection{Version: in.Version}.Due(node)
+	})
+}
+
+// holdNode also records what runs on the node. It must be recorded before the
+// first eviction, which a retried drain could no longer do.
+func (s *set) holdNode(ctx context.Context, in wire.Node) (held wire.Held, err error) {
+	if err := s.hold(in).Cordon(ctx); err != nil {
+		return held, err
+	}
+	pods, err := drain.Pods(ctx, s.Cluster, in.Node.Name)
+	if err != nil {
+		return held, err
+	}
+	for i := range pods {
+		held.Pods = append(held.Pods, pods[i].UID)
+	}
+	held.Workloads, err = health.Survey(ctx, s.Cluster, pods)
+	return held, err
+}
+
+func (s *set) drainNode(ctx context.Context, in wire.HeldNode) ([]string, error) {
+	return drain.Drain(ctx, s.hold(in.Node), in.Held.Pods, time.Duration(in.Drain.Timeout))
+}
+
+func (s *set) upgradeNode(ctx context.Context, in wire.Node) (wire.Outcome, error) {
+	out, _, err := s.runOnce(ctx, launch{
+		Work: wire.Work{Run: in.Run, Work: in.Work(), Node: in.Node.Name, Fence: in.Fence},
+		assign: func(w mark.Work) (mark.Work, error) {
+			return s.hold(in).Assign(ctx, w, func() error { return drain.CheckEmpty(ctx, s.Cluster, in.Node.Name, in.Left) })
+		},
+		job: func() (runner.Job, error) { return s.nodeJob(ctx, in) },
+	})
+	return out, err
+}
+
+func (s *set) nodeJob(ctx context.Context, in wire.Node) (runner.Job, error) {
+	node, err := s.Cluster.Client.CoreV1().Nodes().Get(ctx, in.Node.Name, metav1.GetOptions{})
+	if err != nil {
+		return runner.Job{}, fmt.Errorf("reading node %s: %w", in.Node.Name, err)
+	}
+	first := in.First && in.Node.ControlPlane
+	if first { // an earlier run may have done the first one
+		nodes, err := s.Cluster.Nodes(ctx, "")
+		if err != nil {
+			return runner.Job{}, err
+		}
+		first = !slices.ContainsFunc(nodes, func(other corev1.Node) bool {
+			return other.UID != node.UID && roll.IsControlPlane(&other) && !roll.Selection{Version: in.Version}.Due(&other)
+		})
+	}
+	env := append(action.NodeEnv(node, first), "REFIT_CLUSTER="+in.Cluster, "REFIT_VERSION="+in.Version)
+	for name, value := range in.Upgrade.Env {
+		env = append(env, name+"="+value)
+	}
+	kubeconfig, err := s.Cluster.Kubeconfig()
+	return runner.Job{Command: &action.Command{
+		Args: in.Upgrade.Exec, Dir: in.Dir, Env: env, Kubeconfig: kubeconfig, Timeout: time.Duration(in.Upgrade.Timeout),
+	}}, err
+}
+
+func (s *set) validateNode(ctx context.Context, in wire.Node) error {
+	name := in.Node.Name
+	wait := validation("node "+name+" did not pass validation", in.Validate, s.Cluster.Changes(ctx, cluster.Node(name)))
+	return await.Until(ctx, wait, func() (string, error) { return health.Node(ctx, s.Cluster, name, in.Version) })
+}
+
+func (s *set) awaitWorkloads(ctx context.Context, in wire.HeldNode) error {
+	var topics []cluster.Topic
+	for _, w := range in.Held.Workloads {
+		topics = append(topics, cluster.Pods(w.Namespace))
+	}
+	wait := validation("the workloads from node "+in.Node.Node.Name+" were not back", in.Validate, s.Cluster.Changes(ctx, topics...))
+	return await.Until(ctx, wait, func() (string, error) { return health.Workloads(ctx, s.Cluster, in.Held.Workloads) })
+}

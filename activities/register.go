@@ -1,0 +1,61 @@
+// Package activities is the thin layer between workflows and the world: each
+// activity heartbeats, calls an internal package and classifies the error.
+package activities
+
+import (
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/refit-project/refit/internal/owners"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/internal/undo"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// set is the activities of one cluster.
+type set struct {
+	undo.Undoer
+	temporal owners.Temporal
+	root     source.Dir
+}
+
+// Register adds one cluster's activities to r. It is for package worker, which
+// programs outside this module use instead.
+func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Temporal, root source.Dir) {
+	s := &set{target, temporal, root}
+	for name, fn := range map[string]any{
+		wire.Resolve:   wrap(s, atOnce, s.resolve),
+		wire.Lock:      wrap(s, atOnce, identified(s, void(s.lock))),
+		wire.Preflight: wrap(s, atOnce, forward(s, s.preflight)),
+		wire.OpenStep:  wrap(s, atOnce, forward(s, s.openStep)),
+		wire.EndWork:   wrap(s, atOnce, identified(s, void(s.endWork))),
+		wire.Audit:     wrap(s, atOnce, forward(s, s.audit)),
+
+		wire.TerraformPlan:     wrap(s, s.relieved, identified(s, s.terraformPlan)),
+		wire.TerraformApply:    wrap(s, s.relieved, identified(s, s.terraformApply)),
+		wire.AwaitControlPlane: wrap(s, atOnce, forward(s, void(s.awaitControlPlane))),
+
+		wire.ListDueNodes:   wrap(s, atOnce, forward(s, s.listDueNodes)),
+		wire.ListDownNodes:  wrap(s, atOnce, identified(s, s.listDownNodes)),
+		wire.AwaitBudget:    wrap(s, atOnce, forward(s, void(s.awaitBudget))),
+		wire.ClaimNode:      wrap(s, atOnce, forward(s, s.claimNode)),
+		wire.HoldNode:       wrap(s, atOnce, forward(s, s.holdNode)),
+		wire.DrainNode:      wrap(s, atOnce, forward(s, s.drainNode)),
+		wire.UpgradeNode:    wrap(s, s.relieved, identified(s, s.upgradeNode)),
+		wire.ValidateNode:   wrap(s, atOnce, forward(s, void(s.validateNode))),
+		wire.AwaitWorkloads: wrap(s, atOnce, forward(s, void(s.awaitWorkloads))),
+
+		wire.UpgradeRelease: wrap(s, whenDone, forward(s, s.upgradeRelease)),
+		wire.CommitReleases: wrap(s, atOnce, forward(s, void(s.commitReleases))),
+
+		wire.FindAbandoned:   wrap(s, atOnce, s.findAbandoned),
+		wire.Forbid:          wrap(s, atOnce, identified(s, s.Forbid)),
+		wire.StopHolder:      wrap(s, atOnce, void(s.temporal.Stop)),
+		wire.StopWork:        wrap(s, s.relieved, s.StopWork),
+		wire.ReleaseNode:     wrap(s, atOnce, identified(s, s.ReleaseNode)),
+		wire.RollBackRelease: wrap(s, whenDone, identified(s, s.rollBackRelease)),
+		wire.Finish:          wrap(s, atOnce, identified(s, s.Finish)),
+	} {
+		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	}
+}

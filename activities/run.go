@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/starter"
+)
+
+const (
+	// Nothing is held yet, so a cluster that can't be reached is refused rather than waited for.
+	firstContact = 20 * time.Second
+	maxFindings  = 200
+)
+
+func (s *set) resolve(ctx context.Context, input json.RawMessage) (wire.Resolved, error) {
+	u, err := spec.Decode(input)
+	if err != nil {
+		return wire.Resolved{}, fault.Refusef("the upgrade is not valid: %w", err)
+	}
+	if u.Cluster != s.Cluster.Name {
+		return wire.Resolved{}, fault.Refusef("the upgrade is for cluster %s, but was started on the task queue of %s. Start it on %s",
+			u.Cluster, s.Cluster.Name, spec.TaskQueue(u.Cluster))
+	}
+	identity, err := s.reach(ctx)
+	execution := activity.GetInfo(ctx).WorkflowExecution
+	owner := mark.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
+	return wire.Resolved{
+		Run:     wire.Run{Cluster: u.Cluster, Identity: identity, Owner: owner},
+		Upgrade: u, Dir: source.Dir(s.root.Path(u.Source.Dir)),
+	}, err
+}
+
+func (s *set) reach(ctx context.Context) (identity types.UID, err error) {
+	wait := await.Wait{Failure: "cluster " + s.Cluster.Name + " could not be reached", Timeout: firstContact}
+	err = await.Until(ctx, wait, func() (string, error) {
+		identity, err = s.Cluster.Identity(ctx)
+		if err = s.Cluster.Explain(ctx, err); fault.KindOf(err) == fault.Transient {
+			return err.Error(), nil
+		}
+		return "", err
+	})
+	if err != nil {
+		return "", fault.Refusef("%w\nCheck the kubeconfig's address and credentials, and the network", err)
+	}
+	return identity, nil
+}
+
+// lock first has repaired what a closed run left, rather than be refused for it.
+func (s *set) lock(ctx context.Context, run wire.Run) error {
+	if err := s.stillOpen(ctx, run); err != nil {
+		return err
+	}
+	found, err := s.findAbandoned(ctx, spec.Repair{Cluster: run.Cluster})
+	if err != nil {
+		return err
+	}
+	if len(found.Runs) > 0 {
+		await.Say(ctx, "waiting for the repair of "+found.Runs[0].Owner.String())
+		repaired, err := starter.Repair(ctx, s.temporal.Client, run.Cluster)
+		if err != nil {
+			return fault.Transientf("waiting for the repair of an earlier run: %w", err)
+		}
+		if len(repaired.Problems) > 0 {
+			return fault.Refusef("an earlier run left something that needs a person:\n%s", text.Indent(text.Lines(repaired.Problems, 10)))
+		}
+	}
+	return s.Lock(run).Acquire(ctx)
+}
+
+func (s *set) preflight(ctx context.Context, in wire.Resolved) (spec.Plan, error) {
+	plan, err := preflight.Check(ctx, preflight.Subject{Upgrade: in.Upgrade, Dir: in.Dir, Cluster: s.Cluster, Self: in.Owner})
+	plan.Findings = plan.Findings[:min(len(plan.Findings), maxFindings)]
+	for i := range plan.Findings {
+		plan.Findings[i].Message = s.redact(plan.Findings[i].Message)
+	}
+	return plan, err
+}
+
+// audit looks once more at the whole, since a later step may have undone an earlier one.
+func (s *set) audit(ctx context.Context, in wire.Resolved) (notes []string, err error) {
+	for _, step := range in.Upgrade.Steps {
+		target := in.Upgrade.Target(step)
+		if step.Nodes == nil || target == "" {
+			continue
+		}
+		due, err := s.listDueNodes(ctx, wire.Nodes{Selection: roll.Of(step.Nodes, target), Limit: maxFindings})
+		if err != nil {
+			return nil, err
+		}
+		if due.Due > 0 {
+			return nil, fault.Failf("every step has run, but step %s has %s not at %s: %s. Run the same file again",
+				step.Name, text.Count(due.Due, "node"), target, text.List(roll.Names(due.Nodes), 5))
+		}
+	}
+	obstacle, err := health.ControlPlane(ctx, s.Cluster, in.Upgrade.Version)
+	if obstacle != "" {
+		notes = append(notes, fmt.Sprintf("%s, after every step has run", obstacle))
+	}
+	return notes, err
+}
+
+func (s *set) findAbandoned(ctx context.Context, _ spec.Repair) (wire.Abandoned, error) {
+	runs, err := s.Runs(ctx)
+	if err != nil {
+		return wire.Abandoned{}, err
+	}
+	return s.temporal.Sort(ctx, runs)
+}

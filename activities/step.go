@@ -1,0 +1,35 @@
+package activities
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// openStep marks the step, with what was there before it.
+func (s *set) openStep(ctx context.Context, in wire.Step) (opened wire.Opened, err error) {
+	controlPlane, err := s.Cluster.Version(ctx)
+	if err != nil {
+		return opened, err
+	}
+	if opened.Past = preflight.Past(in.Spec, controlPlane); opened.Past {
+		return opened, nil
+	}
+	step := mark.Step{Seq: in.Seq, Holder: activity.GetInfo(ctx).WorkflowExecution.ID}
+	if tf := in.Spec.Terraform; tf != nil {
+		opened.Expected = health.WrongVersion("the control plane", controlPlane, tf.Expect.ControlPlaneVersion) == ""
+	}
+	if in.Spec.Helm != nil {
+		if step.Releases, err = s.goodRevisions(ctx, in.Spec.Helm.Releases); err != nil {
+			return opened, err
+		}
+	}
+	step, err = s.Lock(in.Run).OpenStep(ctx, step)
+	opened.Releases = step.Releases
+	return opened, err
+}

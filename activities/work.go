@@ -1,0 +1,79 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/hold"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// The permission to start runs out well before a workflow gives a silent worker up for lost.
+const startWithin = 10 * time.Second
+
+// launch is how to start one piece of work.
+type launch struct {
+	wire.Work
+	// assign records the work in its mark, and returns the entry that stands.
+	assign func(mark.Work) (mark.Work, error)
+	job    func() (runner.Job, error)
+}
+
+// runOnce starts the work or attaches to it, and waits for its end. If it belongs
+// to another state folder, the outcome says only that.
+func (s *set) runOnce(ctx context.Context, l launch) (wire.Outcome, runner.Result, error) {
+	work := l.Work.Work
+	work.Folder = s.Folder.ID
+	state, err := s.Folder.Inspect(work.Key)
+	if err == nil && state.Phase == runner.NotStarted {
+		work, err = s.start(ctx, l, work)
+	}
+	if err != nil || work.Folder != s.Folder.ID {
+		return wire.Outcome{Folder: work.Folder}, runner.Result{}, err
+	}
+	if state, err = s.Folder.Await(ctx, work.Key); err != nil {
+		return wire.Outcome{}, runner.Result{}, err
+	}
+	if state.Phase == runner.Forbidden {
+		return wire.Outcome{}, runner.Result{}, fault.Failf("%s was not started, since the run is being cleaned up", work.What)
+	}
+	if state.Phase == runner.Ended {
+		// Without this record a settle asks this state folder instead, so the result needn't wait for it.
+		if err := s.endWork(ctx, l.Work); err != nil {
+			s.Log.Info("could not record the end of work", zap.String("work", work.What), zap.Error(err))
+		}
+	}
+	return wire.Outcome{Folder: work.Folder, Phase: state.Phase, Error: state.Result.Error}, state.Result, nil
+}
+
+func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, error) {
+	notAfter := time.Now().Add(startWithin)
+	if err := s.mayGoOn(ctx, l.Run); err != nil {
+		return work, err
+	}
+	job, err := l.job()
+	if err != nil {
+		return work, err
+	}
+	if work, err = l.assign(work); err != nil || work.Folder != s.Folder.ID {
+		return work, err
+	}
+	job.Key, job.NotAfter, job.Secrets = work.Key, notAfter, s.Cluster.Secrets()
+	return work, s.Folder.Start(ctx, job)
+}
+
+func (s *set) endWork(ctx context.Context, in wire.Work) error {
+	if in.Node != "" {
+		return hold.Hold{Cluster: s.Cluster, Node: in.Node, Fence: in.Fence}.End(ctx, in.Work.Key)
+	}
+	_, err := s.Lock(in.Run).Amend(ctx, in.Seq, func(step *mark.Step) error {
+		mark.End(step.Work, in.Work.Key)
+		return nil
+	})
+	return err
+}

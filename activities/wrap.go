@@ -1,0 +1,126 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.uber.org/zap"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/redact"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	heartbeatEvery = 500 * time.Millisecond
+	maxMessageSize = 16 << 10
+)
+
+type handler[I, O any] = func(context.Context, I) (O, error)
+
+// handOver reports whether an activity may be left to another worker now, when
+// its own worker is stopping.
+type handOver func() bool
+
+func atOnce() bool   { return true }
+func whenDone() bool { return false }
+
+// relieved is for work in the runner, whose result only a worker with the same
+// state folder can read.
+func (s *set) relieved() bool { return s.Folder.Attended(s.Cluster.Name) }
+
+// wrap adds what every activity needs: heartbeats that carry its progress, a
+// way to hand over, and an error that tells the workflow what to do.
+func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
+	return func(attempt context.Context, in I) (out O, err error) {
+		var earlier await.Progress
+		_ = activity.GetHeartbeatDetails(attempt, &earlier) // a first attempt has none
+		ctx, tracker := await.Track(attempt, earlier)
+		ctx, leave := context.WithCancel(ctx)
+		beating := make(chan struct{})
+		go func() {
+			defer close(beating)
+			heartbeat(ctx, attempt, func() await.Progress { return s.redacted(tracker.Progress()) }, mayLeave, leave)
+		}()
+		defer func() {
+			if p := recover(); p != nil { // Temporal would retry a panic for ever
+				s.Log.Error("activity panicked", zap.Any("panic", p), zap.Stack("stack"))
+				err = fmt.Errorf("a bug in refit: %v", p)
+			}
+			interrupted := ctx.Err() != nil
+			err = s.Cluster.Explain(ctx, err)
+			leave()
+			<-beating
+			if err != nil {
+				err = s.classify(attempt, err, interrupted, tracker.Progress())
+			}
+		}()
+		return fn(ctx, in)
+	}
+}
+
+func heartbeat(ctx, attempt context.Context, progress func() await.Progress, mayLeave handOver, leave func()) {
+	ticker := time.NewTicker(heartbeatEvery)
+	defer ticker.Stop()
+	stop, stopping := activity.GetWorkerStopChannel(attempt), false
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-stop:
+			stop, stopping = nil, true
+		case <-ticker.C:
+			activity.RecordHeartbeat(attempt, progress())
+		}
+		if stopping && mayLeave() {
+			leave()
+		}
+	}
+}
+
+func (s *set) classify(attempt context.Context, err error, interrupted bool, progress await.Progress) error {
+	// The context also ends when Temporal is away or the worker stops. Neither is a cancel.
+	if temporal.IsCanceledError(context.Cause(attempt)) {
+		return temporal.NewCanceledError()
+	}
+	if interrupted {
+		err = fault.Transientf("the worker stopped or lost touch with Temporal; another attempt carries on")
+	}
+	message := s.redact(err.Error())
+	errorType := wire.ErrorUnexpected
+	switch fault.KindOf(err) {
+	case fault.Transient:
+		if attempt.Err() == nil { // so that status shows the wait between attempts too
+			activity.RecordHeartbeat(attempt, await.Progress{Waiting: message, Spent: progress.Spent})
+		}
+		return temporal.NewApplicationErrorWithOptions(message, wire.ErrorTransient,
+			temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+	case fault.Refused:
+		errorType = spec.ErrorRefused
+	case fault.Failed:
+		errorType = spec.ErrorFailed
+	case fault.Unexpected:
+	}
+	return temporal.NewNonRetryableApplicationError(message, errorType, nil)
+}
+
+func (s *set) redact(message string) string {
+	return text.Clip(redact.Text(message, append(redact.Environment(os.Environ()), s.Cluster.Secrets()...)), maxMessageSize)
+}
+
+func (s *set) redacted(p await.Progress) await.Progress {
+	p.Waiting = s.redact(p.Waiting)
+	return p
+}
+
+// void adapts an activity that has no result.
+func void[I any](fn func(context.Context, I) error) handler[I, struct{}] {
+	return func(ctx context.Context, in I) (struct{}, error) { return struct{}{}, fn(ctx, in) }
+}

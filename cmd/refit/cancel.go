@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/refit-project/refit/spec"
+)
+
+func cancelCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cancel CLUSTER",
+		Short: "Cancel a cluster's upgrade, and wait until it has cleaned up",
+		Long: `Cancel a cluster's upgrade, and wait until it has cleaned up. A node command that is running may
+finish, and Terraform gets one interrupt and time to save its state. Exits 0 once nothing is held.`,
+		Example: "  refit cancel prod-eu",
+		Args:    oneArgument,
+	}
+	out, settings := addOutput(cmd), addSettings(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		interrupted, stop := interruption(cmd.Context())
+		defer stop()
+		s, run, err := findRun(interrupted, *settings, args[0])
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		if !run.Open {
+			return fmt.Errorf("no upgrade is running on %s. See how the last one ended with: refit status %[1]s", run.Cluster)
+		}
+		if err := run.Cancel(interrupted); err != nil {
+			return err
+		}
+		if err := s.ServeIfAlone(interrupted, run.Cluster); err != nil {
+			return fmt.Errorf("the run is cancelled, but can't be cleaned up from here: %w", err)
+		}
+		if phase := follow(cmd.Context(), interrupted, s, run, out).Phase; phase == spec.PhaseNeedsPerson || !phase.Final() {
+			return exitNeedsPerson
+		}
+		return nil
+	}
+	return cmd
+}

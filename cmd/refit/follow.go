@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/render"
+	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/starter"
+)
+
+// interruption ends at the first Ctrl-C, SIGTERM or hang-up. Later ones do
+// nothing until stop is called, so impatience can't cut a cleanup short.
+func interruption(ctx context.Context) (_ context.Context, stop func()) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(ctx, signals...)
+}
+
+// follow shows a run to its end. An interrupt cancels a local run, whose worker
+// would go with this process. It only detaches from any other: a cancelled CI
+// job must not interrupt an upgrade.
+func follow(ctx, interrupted context.Context, s *session.Session, run starter.Run, out *output) spec.Status {
+	progress := os.Stdout
+	if out.isJSON() {
+		progress = os.Stderr
+	}
+	if run.Attached {
+		_, _ = fmt.Fprintf(progress, "Attached to the run in progress: workflow %s, run %s\n", run.WorkflowID, run.RunID)
+	}
+	following, hint := interrupted, "Ctrl-C only detaches"
+	if s.IsLocal() {
+		_, _ = fmt.Fprintf(progress, "Web UI: %s   Log: %s\n", s.UI, s.LogFile)
+		following, hint = ctx, "Ctrl-C cancels and cleans up"
+		defer context.AfterFunc(interrupted, func() {
+			_ = await.Quietly(ctx, time.Second, func() (bool, error) { return run.Cancel(ctx) == nil, nil })
+		})()
+	}
+	view := newView(progress, hint)
+	status, err := run.Follow(following, func(status spec.Status) { view.Show(status, time.Now()) })
+	if err != nil && following.Err() != nil {
+		fmt.Fprintf(os.Stderr, "\nDetached. The upgrade goes on.\nWatch it with: refit status %s\nOr end it with: refit cancel %[1]s\n", run.Cluster)
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "refit: lost track of the run:", err)
+	}
+	if out.isJSON() {
+		_ = printJSON(status) // the exit code still tells
+	}
+	return status
+}
+
+func newView(file *os.File, hint string) render.View {
+	fd := int(file.Fd())
+	if !term.IsTerminal(fd) || os.Getenv("TERM") == "dumb" || os.Getenv("CI") != "" {
+		return render.NewLines(file)
+	}
+	size := func() (int, int) {
+		width, height, _ := term.GetSize(fd) // the view has a default
+		return width, height
+	}
+	return render.NewLive(file, size, os.Getenv("NO_COLOR") == "", hint)
+}

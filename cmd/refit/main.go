@@ -1,0 +1,70 @@
+// Command refit runs a whole Kubernetes upgrade as one Temporal workflow.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/worker"
+)
+
+// exitCode ends a command that has already said why.
+type exitCode int
+
+const (
+	exitFailed      exitCode = 1
+	exitRefused     exitCode = 2
+	exitNeedsPerson exitCode = 3
+)
+
+func (c exitCode) Error() string { return fmt.Sprint("exit ", int(c)) }
+
+func exitFor(phase spec.Phase) error {
+	switch phase {
+	case spec.PhaseSucceeded:
+		return nil
+	case spec.PhaseRefused:
+		return exitRefused
+	case spec.PhaseFailed, spec.PhaseCancelled, spec.PhaseTerminated:
+		return exitFailed
+	default: // a run that hasn't ended has not been cleaned up either
+		return exitNeedsPerson
+	}
+}
+
+func main() {
+	worker.ServeRunner()
+	// A closed pipe, as after `| head`, must not kill a worker in mid-upgrade.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	root := &cobra.Command{
+		Use:   "refit",
+		Short: "Run a whole Kubernetes upgrade: Terraform, nodes and Helm releases",
+		Long: `refit runs a whole Kubernetes upgrade as one Temporal workflow. However a run ends, nothing stays held.
+
+Temporal's settings are those of the temporal CLI, such as TEMPORAL_ADDRESS. With none, refit is local:
+it starts its own Temporal and worker, and after a crash the same command resumes.
+
+Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any change; 3 a person is needed.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w. See: %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), workerCommand(), versionCommand())
+	err := root.Execute()
+	if code, said := errors.AsType[exitCode](err); said {
+		os.Exit(int(code))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "refit:", err)
+		os.Exit(int(exitRefused))
+	}
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/render"
+)
+
+func planCommand() *cobra.Command {
+	var kubeconfig, kubeContext string
+	cmd := &cobra.Command{
+		Use:     "plan FILE",
+		Short:   "Show what an upgrade would do and what would block it, changing nothing",
+		Example: "  refit plan upgrade.yaml",
+		Args:    oneArgument,
+	}
+	out := addOutput(cmd)
+	addKubeconfig(cmd, &kubeconfig)
+	cmd.Flags().StringVar(&kubeContext, "context", "", "kubeconfig context (default: the file's cluster)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		logging.New(os.Stderr, zap.ErrorLevel)
+		u, dir, err := readUpgrade(args[0])
+		if err != nil {
+			return err
+		}
+		c, err := cluster.Open(u.Cluster, kubeconfig, cmp.Or(kubeContext, u.Cluster))
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		plan, _ := preflight.Check(cmd.Context(), preflight.Subject{Upgrade: u, Dir: dir, Cluster: c}) // an outage is a finding too
+		if out.isJSON() {
+			err = printJSON(plan)
+		} else {
+			err = render.Plan(os.Stdout, plan)
+		}
+		if err == nil && len(plan.Blockers()) > 0 {
+			return exitRefused
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/render"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/internal/undo"
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/starter"
+)
+
+func repairCommand() *cobra.Command {
+	var force bool
+	var kubeContext string
+	cmd := &cobra.Command{
+		Use:   "repair CLUSTER",
+		Short: "Settle what a dead run left behind",
+		Long: `Settle what a dead run left behind: restore its nodes, roll back an unfinished Helm step and unlock
+the cluster. Workers do this by themselves. The marks of a run that is still open, or that belongs to
+another Temporal, are only reported.
+
+--force is for when Temporal is gone. It works from this process, and settles every run's marks without
+asking whether the run has ended. With the worker's --state-dir it first waits for a running command.`,
+		Example: "  refit repair prod-eu\n  refit repair prod-eu --force",
+		Args:    oneArgument,
+	}
+	out, settings := addOutput(cmd), addSettings(cmd)
+	cmd.Flags().BoolVar(&force, "force", false, "settle every mark, without Temporal")
+	cmd.Flags().StringVar(&kubeContext, "context", "", "with --force: kubeconfig context (default: the cluster's name)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		ctx, stop := interruption(cmd.Context())
+		defer stop()
+		var repaired spec.Repaired
+		switch {
+		case force:
+			repaired, err = forceRepair(ctx, *settings, args[0], cmp.Or(kubeContext, args[0]))
+		case kubeContext != "":
+			err = fmt.Errorf("--context goes with --force. Without it, the worker's own context is used")
+		default:
+			repaired, err = repair(ctx, *settings, args[0])
+		}
+		if ctx.Err() != nil {
+			fmt.Fprintln(os.Stderr, "refit: interrupted before the repair had ended. Run it again")
+			return exitNeedsPerson
+		}
+		if err != nil {
+			return err
+		}
+		if out.isJSON() {
+			err = printJSON(repaired)
+		} else {
+			err = render.Repaired(os.Stdout, repaired)
+		}
+		if len(repaired.Problems)+len(repaired.Left) > 0 {
+			return exitNeedsPerson
+		}
+		return err
+	}
+	return cmd
+}
+
+func repair(ctx context.Context, settings session.Settings, name string) (spec.Repaired, error) {
+	local, err := settings.IsLocal()
+	if err != nil {
+		return spec.Repaired{}, err
+	}
+	s, err := connect(ctx, settings, local)
+	if err != nil {
+		return spec.Repaired{}, fmt.Errorf("%w\nIf Temporal is gone for good, run: refit repair %s --force", err, name)
+	}
+	defer s.Close()
+	if local {
+		// A worker here would resume a crashed run, and abandon it again on leaving.
+		if run, err := starter.Find(ctx, s.Client, name); err == nil && run.Open {
+			return spec.Repaired{Cluster: name, Left: []string{fmt.Sprintf(
+				"%s (run %s) is still open. To resume it, repeat refit run. To end it and clean up, run: refit cancel %s", run.WorkflowID, run.RunID, name)}}, nil
+		}
+	}
+	if err := s.ServeIfAlone(ctx, name); err != nil {
+		return spec.Repaired{}, err
+	}
+	defer time.AfterFunc(15*time.Second, func() {
+		fmt.Fprintf(os.Stderr, "Still waiting for workflow %s. It needs a worker on %s that reaches the cluster, and lets a running command end.\n",
+			spec.RepairWorkflowID(name), spec.TaskQueue(name))
+	}).Stop()
+	return starter.Repair(ctx, s.Client, name)
+}
+
+func forceRepair(ctx context.Context, settings session.Settings, name, kubeContext string) (spec.Repaired, error) {
+	log := logging.New(os.Stderr, zap.ErrorLevel)
+	c, err := cluster.Open(name, settings.Kubeconfig, kubeContext)
+	if err != nil {
+		return spec.Repaired{}, err
+	}
+	defer c.Close()
+	folder, err := runner.OpenFolder(settings.StateDir)
+	if err != nil {
+		return spec.Repaired{}, err
+	}
+	ctx, stop := await.Narrate(ctx, func(waiting string) { fmt.Fprintln(os.Stderr, waiting) })
+	defer stop()
+	return undo.Undoer{Cluster: c, Folder: folder, Log: log}.Force(ctx)
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/worker"
+)
+
+func workerCommand() *cobra.Command {
+	var options worker.Options
+	var clusters []string
+	var level string
+	cmd := &cobra.Command{
+		Use:   "worker --cluster NAME[=CONTEXT]...",
+		Short: "Run upgrades for one or more clusters, and repair what dead runs leave",
+		Long: `Run upgrades for one or more clusters, and repair what dead runs leave. Temporal's address comes from
+the temporal CLI's settings, such as TEMPORAL_ADDRESS, and is localhost:7233 without them.
+
+SIGTERM hands work over without interrupting it. A second signal exits at once.`,
+		Example: "  refit worker --cluster prod-eu --root /srv/platform\n  refit worker --cluster prod=gke_acme_europe-west1_prod --cluster staging",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().StringArrayVar(&clusters, "cluster", nil, "a cluster's name, and its kubeconfig context if that differs; may be repeated")
+	cmd.Flags().StringVar(&options.Root, "root", "", "folder at which relative paths start (default: the working folder)")
+	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	addKubeconfig(cmd, &options.Kubeconfig)
+	addStateDir(cmd, &options.StateDir)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		threshold, err := zapcore.ParseLevel(level)
+		if err != nil {
+			return fmt.Errorf("--log-level %s: use debug, info, warn or error", level)
+		}
+		if options.Clusters, err = parseClusters(clusters); err != nil {
+			return err
+		}
+		options.Log = logging.New(os.Stderr, threshold)
+		ctx, stop := interruption(cmd.Context())
+		defer stop()
+		s, err := session.Remote(ctx, options.Log, true)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		options.Client, options.Namespace = s.Client, s.Namespace
+		w, err := worker.Start(ctx, options)
+		if err != nil {
+			return err
+		}
+		options.Log.Info("worker started", zap.Strings("clusters", clusters), zap.String("namespace", s.Namespace), zap.String("stateDir", options.StateDir))
+		<-ctx.Done()
+		stop()
+		options.Log.Info("worker stopping once its running work has ended or been handed over; a second signal exits at once")
+		w.Stop()
+		options.Log.Info("worker stopped")
+		return nil
+	}
+	return cmd
+}
+
+func parseClusters(flags []string) (map[string]string, error) {
+	if len(flags) == 0 {
+		return nil, fmt.Errorf("name the cluster to work on: refit worker --cluster NAME[=CONTEXT]")
+	}
+	clusters := map[string]string{}
+	for _, flag := range flags {
+		name, kubeContext, given := strings.Cut(flag, "=")
+		if !given {
+			kubeContext = name
+		}
+		if name == "" || kubeContext == "" || clusters[name] != "" {
+			return nil, fmt.Errorf("--cluster %q: give each cluster once, as NAME or NAME=CONTEXT", flag)
+		}
+		clusters[name] = kubeContext
+	}
+	return clusters, nil
+}

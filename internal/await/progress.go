@@ -1,0 +1,73 @@
+package await
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Progress is where a wait stands. It is an activity's heartbeat detail.
+type Progress struct {
+	Waiting  string    `json:"waiting,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Spent is the part of the timeout used so far. A retry starts from it, so
+	// time with no worker or no API server doesn't count.
+	Spent time.Duration `json:"spent,omitempty"`
+}
+
+// Tracker holds the progress of the waits under one context.
+type Tracker struct {
+	mu       sync.Mutex
+	progress Progress
+}
+
+type trackerKey struct{}
+
+// Track returns a context whose waits report to the tracker, starting from earlier.
+func Track(ctx context.Context, earlier Progress) (context.Context, *Tracker) {
+	t := &Tracker{progress: earlier}
+	return context.WithValue(ctx, trackerKey{}, t), t
+}
+
+// Progress returns the latest report.
+func (t *Tracker) Progress() Progress {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.progress
+}
+
+func (t *Tracker) set(p Progress) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.progress = p
+}
+
+// Say reports a wait that has no deadline.
+func Say(ctx context.Context, waiting string) {
+	t := tracker(ctx)
+	t.set(Progress{Waiting: waiting, Spent: t.Progress().Spent})
+}
+
+func tracker(ctx context.Context) *Tracker {
+	if t, ok := ctx.Value(trackerKey{}).(*Tracker); ok {
+		return t
+	}
+	return &Tracker{}
+}
+
+// Narrate returns a context whose longer waits are told to say, until stop is called.
+func Narrate(ctx context.Context, say func(waiting string)) (_ context.Context, stop func()) {
+	ctx, t := Track(ctx, Progress{})
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		said := ""
+		_ = Quietly(ctx, time.Second, func() (bool, error) {
+			if waiting := t.Progress().Waiting; waiting != "" && waiting != said {
+				said = waiting
+				say(waiting)
+			}
+			return false, nil
+		})
+	}()
+	return ctx, stop
+}

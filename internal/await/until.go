@@ -1,0 +1,99 @@
+// Package await waits on conditions, and says what it is waiting for.
+package await
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/text"
+)
+
+const (
+	defaultRecheck = 2 * time.Second
+	// A burst of changes leads to one more look, not one for each.
+	minGap = 50 * time.Millisecond
+)
+
+// Wait describes one wait.
+type Wait struct {
+	// Failure starts the message of a timeout: "worker-1 was not drained".
+	Failure string
+	// Timeout is zero for a wait without end.
+	Timeout time.Duration
+	// StableFor is how long the condition must hold without a break.
+	StableFor time.Duration
+	// Wake asks for another look now. It may be nil.
+	Wake <-chan struct{}
+	// Recheck is the longest time between looks, in case a change is missed.
+	Recheck time.Duration
+}
+
+// Until calls look until it names no obstacle. An error from look ends the wait
+// at once. A timeout is a final error that quotes the last obstacle.
+func Until(ctx context.Context, w Wait, look func() (obstacle string, err error)) error {
+	t := tracker(ctx)
+	start := time.Now().Add(-t.Progress().Spent)
+	var clearSince time.Time
+	for {
+		obstacle, err := look()
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		p := Progress{Waiting: obstacle}
+		pause := cmp.Or(w.Recheck, defaultRecheck)
+		if w.Timeout > 0 {
+			p.Spent, p.Deadline = now.Sub(start), start.Add(w.Timeout)
+		}
+		switch {
+		case obstacle == "":
+			if clearSince.IsZero() {
+				clearSince = now
+			}
+			left := w.StableFor - now.Sub(clearSince)
+			if left <= 0 {
+				t.set(Progress{})
+				return nil
+			}
+			p.Waiting, p.Deadline = "must stay healthy for "+text.Duration(w.StableFor), time.Time{}
+			pause = min(pause, left)
+		case w.Timeout > 0 && p.Spent >= w.Timeout:
+			return fault.Failf("%s within %s:\n%s", w.Failure, text.Duration(w.Timeout), text.Indent(obstacle))
+		default:
+			clearSince = time.Time{}
+			if w.Timeout > 0 {
+				pause = min(pause, w.Timeout-p.Spent)
+			}
+		}
+		t.set(p)
+		if err := sleep(ctx, min(pause, minGap), nil); err != nil {
+			return err
+		}
+		if err := sleep(ctx, pause-minGap, w.Wake); err != nil {
+			return err
+		}
+	}
+}
+
+// Quietly asks done at each interval until it is true or fails, and reports no progress.
+func Quietly(ctx context.Context, interval time.Duration, done func() (bool, error)) error {
+	for {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := sleep(ctx, interval, nil); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+	return ctx.Err()
+}

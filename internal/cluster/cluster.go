@@ -1,0 +1,139 @@
+// Package cluster connects to one Kubernetes cluster, and tells an outage from an error.
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/text"
+)
+
+// Admission webhooks may take 30 s before the API server answers.
+const requestTimeout = 40 * time.Second
+
+// Cluster is a connection. It is safe for concurrent use.
+type Cluster struct {
+	// Name is what upgrade files call the cluster.
+	Name     string
+	Client   kubernetes.Interface
+	Metadata metadata.Interface
+
+	config     *rest.Config
+	kubeconfig *clientcmdapi.Config
+	watcher    *watcher
+}
+
+// Open reads one context from the kubeconfig at path, or from the usual places
+// if path is empty. It makes no request.
+func Open(name, path, contextName string) (*Cluster, error) {
+	kubeconfig, err := singleContext(path, contextName)
+	if err != nil {
+		return nil, fault.Refusef("cluster %s: %w", name, err)
+	}
+	c := &Cluster{Name: name, kubeconfig: kubeconfig}
+	if err := c.connect(); err != nil {
+		return nil, fault.Refusef("cluster %s: kubeconfig context %q can't be used: %w", name, contextName, err)
+	}
+	return c, nil
+}
+
+func singleContext(path, contextName string) (*clientcmdapi.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = path
+	rules.MigrationRules = nil
+	kubeconfig, err := rules.Load()
+	if err != nil {
+		return nil, fmt.Errorf("can't read the kubeconfig: %w", err)
+	}
+	if _, ok := kubeconfig.Contexts[contextName]; !ok {
+		remedy := "it has none. Set KUBECONFIG or pass --kubeconfig"
+		if names := slices.Collect(maps.Keys(kubeconfig.Contexts)); len(names) > 0 {
+			remedy = "use one of " + text.List(names, 10) + ", or pass another --kubeconfig"
+		}
+		return nil, fmt.Errorf("there is no context %q in the kubeconfig %s: %s",
+			contextName, strings.Join(rules.GetLoadingPrecedence(), ", "), remedy)
+	}
+	kubeconfig.CurrentContext = contextName
+	return kubeconfig, clientcmdapi.MinifyConfig(kubeconfig)
+}
+
+func (c *Cluster) connect() (err error) {
+	if c.config, err = c.ClientConfig("").ClientConfig(); err != nil {
+		return err
+	}
+	c.config.UserAgent = "refit"
+	// With a client-side limit an uncordon would queue behind evictions. The
+	// API server's own flow control still applies.
+	c.config.QPS = -1
+	streaming, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return err
+	}
+	c.watcher = newWatcher(streaming)
+
+	bounded := c.RESTConfig()
+	bounded.Timeout = requestTimeout
+	if c.Client, err = kubernetes.NewForConfig(bounded); err != nil {
+		return err
+	}
+	c.Metadata, err = metadata.NewForConfig(bounded)
+	return err
+}
+
+// Close stops the watches.
+func (c *Cluster) Close() { c.watcher.stop() }
+
+// RESTConfig returns a copy of the client settings, with no request timeout.
+func (c *Cluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.config) }
+
+// ClientConfig returns the kubeconfig with namespace as its default.
+func (c *Cluster) ClientConfig(namespace string) clientcmd.ClientConfig {
+	overrides := &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: namespace}}
+	return clientcmd.NewNonInteractiveClientConfig(*c.kubeconfig, c.kubeconfig.CurrentContext, overrides, nil)
+}
+
+// Kubeconfig returns a file that has this cluster's context and no other.
+func (c *Cluster) Kubeconfig() ([]byte, error) { return clientcmd.Write(*c.kubeconfig) }
+
+// Secrets returns the credentials that the kubeconfig holds in itself.
+func (c *Cluster) Secrets() []string {
+	return []string{c.config.BearerToken, c.config.Password, string(c.config.KeyData)}
+}
+
+// Identity returns the UID of kube-system, which lasts as long as the cluster.
+func (c *Cluster) Identity(ctx context.Context) (types.UID, error) {
+	ns, err := c.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	if err != nil {
+		return "", fmt.Errorf("reading namespace kube-system: %w", err)
+	}
+	return ns.UID, nil
+}
+
+// Version returns the API server's version.
+func (c *Cluster) Version(ctx context.Context) (string, error) {
+	body, err := c.Client.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	var info struct {
+		GitVersion string `json:"gitVersion"`
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	if err != nil {
+		return "", fmt.Errorf("reading the control plane's version: %w", err)
+	}
+	return info.GitVersion, nil
+}

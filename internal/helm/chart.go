@@ -1,0 +1,130 @@
+package helm
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"regexp"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/spec"
+)
+
+// CheckChart loads the release's chart, and returns its name and version.
+func CheckChart(dir source.Dir, r spec.Release) (string, error) {
+	c, err := loadChart(dir, r)
+	return chartName(c), err
+}
+
+// CheckValues reads one values file.
+func CheckValues(path string) error {
+	_, err := readValues(path)
+	return err
+}
+
+// loadChart is called for each use, since Helm changes the chart it is given.
+func loadChart(dir source.Dir, r spec.Release) (*chart.Chart, error) {
+	c, err := loader.Load(dir.Path(r.Chart))
+	if err != nil {
+		return nil, err
+	}
+	if c.Metadata.Type == "library" {
+		return nil, fmt.Errorf("%s is a library chart, which can't be installed", c.Name())
+	}
+	if err := action.CheckDependencies(c, c.Metadata.Dependencies); err != nil {
+		return nil, fmt.Errorf("%w (helm dependency build fetches them)", err)
+	}
+	return c, nil
+}
+
+func chartName(c *chart.Chart) string {
+	if c == nil || c.Metadata == nil {
+		return ""
+	}
+	return c.Name() + "-" + c.Metadata.Version
+}
+
+// loadValues merges the files in order, and then the inline values, as helm -f does.
+func loadValues(dir source.Dir, r spec.Release) (chartutil.Values, error) {
+	merged := chartutil.Values{}
+	for _, file := range r.ValuesFiles {
+		values, err := readValues(dir.Path(file))
+		if err != nil {
+			return nil, err
+		}
+		overlay(merged, values)
+	}
+	var inline chartutil.Values
+	data, err := json.Marshal(r.Values)
+	if err == nil {
+		err = json.Unmarshal(data, &inline)
+	}
+	overlay(merged, inline)
+	return merged, err
+}
+
+func readValues(path string) (chartutil.Values, error) {
+	values, err := chartutil.ReadValuesFile(path)
+	if _, unreadable := errors.AsType[*fs.PathError](err); err == nil || unreadable {
+		return values, err
+	}
+	// The parser's message can quote the file, which may hold secrets.
+	return nil, fmt.Errorf("%s is not a YAML map of values%s", path, atLine.FindString(err.Error()))
+}
+
+var atLine = regexp.MustCompile(`: line \d+`)
+
+func overlay(base, top map[string]any) {
+	for key, value := range top {
+		under, underIsMap := base[key].(map[string]any)
+		if over, isMap := value.(map[string]any); isMap && underIsMap {
+			overlay(under, over)
+			continue
+		}
+		base[key] = value
+	}
+}
+
+// texts returns the strings among values. Any of them may be a secret, and the
+// API server's errors quote what it was sent.
+func texts(value any) []string {
+	var found []string
+	switch v := value.(type) {
+	case string:
+		if len(v) >= shortestSecret {
+			found = []string{v, base64.StdEncoding.EncodeToString([]byte(v))}
+		}
+	case map[string]any:
+		for _, item := range v {
+			found = append(found, texts(item)...)
+		}
+	case []any:
+		for _, item := range v {
+			found = append(found, texts(item)...)
+		}
+	}
+	return found
+}
+
+const shortestSecret = 8
+
+// digest identifies what a revision was rendered from.
+func digest(c *chart.Chart, config map[string]any, kubernetes string) string {
+	h := sha256.New()
+	for _, file := range c.Raw { // these include the subcharts
+		_, _ = fmt.Fprintf(h, "%q %d\n%s", file.Name, len(file.Data), file.Data)
+	}
+	_ = json.NewEncoder(h).Encode(config) // it was decoded from JSON
+	_, _ = io.WriteString(h, kubernetes)
+	return hex.EncodeToString(h.Sum(nil))
+}

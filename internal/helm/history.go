@@ -1,0 +1,120 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// State is what Helm has stored about a release.
+type State struct {
+	// Newest is 0 if the release isn't installed. Good, the newest deployed
+	// revision, is 0 if there is none.
+	Newest, Good int
+	// Status, Since and Chart are those of the newest revision.
+	Status string
+	Since  time.Time
+	Chart  string
+	// Stuck is true if Helm would refuse to upgrade the release.
+	Stuck bool
+}
+
+// Inspect reads a release's state, and changes nothing.
+func Inspect(ctx context.Context, c *cluster.Cluster, namespace, name string) (State, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := Client{Cluster: c, Log: zap.NewNop()}.open(ctx, namespace, name)
+	if err != nil {
+		return State{}, err
+	}
+	h, err := s.history()
+	if err != nil || len(h) == 0 || h.newest().Info.Status == release.StatusUninstalled {
+		return State{}, err
+	}
+	newest := h.newest()
+	state := State{
+		Newest: newest.Version, Status: newest.Info.Status.String(), Since: newest.created, Chart: chartName(newest.Chart),
+		Stuck: newest.Info.Status.IsPending() || newest.Info.Status == release.StatusUninstalling,
+	}
+	for _, r := range h {
+		if r.Info.Status == release.StatusDeployed {
+			state.Good = r.Version
+		}
+	}
+	return state, nil
+}
+
+type revision struct {
+	*release.Release
+	// stamp is nil unless refit created the revision.
+	stamp *mark.Revision
+	// created is the Secret's own time: Helm's labels are inherited from earlier revisions.
+	created time.Time
+}
+
+// history has a release's revisions, oldest first.
+type history []revision
+
+func (h history) newest() revision { return h[len(h)-1] }
+
+func (s *session) history() (history, error) {
+	stored, err := s.config.Releases.History(s.name)
+	if errors.Is(err, driver.ErrReleaseNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, s.fence.explain(fmt.Errorf("reading the history of release %s: %w", s.kube.release, err))
+	}
+	h := make(history, len(stored))
+	for i, r := range stored {
+		meta, _ := s.secrets.meta(fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, r.Version))
+		stamp, err := mark.Read[mark.Revision]("Secret "+meta.Namespace+"/"+meta.Name, meta.Annotations)
+		if err != nil {
+			return nil, err
+		}
+		h[i] = revision{r, stamp, meta.CreationTimestamp.Time}
+	}
+	slices.SortFunc(h, func(a, b revision) int { return a.Version - b.Version })
+	return h, nil
+}
+
+// ours is true for a revision that this session's step created.
+func (s *session) ours(r revision) bool {
+	return r.stamp != nil && r.stamp.Owner == s.secrets.stamp.Owner && r.stamp.Seq == s.secrets.stamp.Seq
+}
+
+// tidy reads the history and ends the step's own pending revisions as failed.
+// Helm leaves them after a crash, and after some failures of a rollback.
+func (s *session) tidy() (history, error) {
+	h, err := s.history()
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range h {
+		if s.ours(r) && r.Info.Status.IsPending() {
+			r.SetStatus(release.StatusFailed, "Did not finish; marked as failed by refit")
+			if err := s.config.Releases.Update(r.Release); err != nil {
+				return nil, s.fence.explain(fmt.Errorf("marking revision %d of release %s as failed: %w", r.Version, s.kube.release, err))
+			}
+		}
+	}
+	return h, nil
+}
+
+// foreign returns the first revision since the step's mark that it didn't create.
+func (s *session) foreign(h history, before mark.Release) (revision, bool) {
+	i := slices.IndexFunc(h, func(r revision) bool { return r.Version > before.Newest && !s.ours(r) })
+	if i < 0 {
+		return revision{}, false
+	}
+	return h[i], true
+}

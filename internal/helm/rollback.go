@@ -1,0 +1,78 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/redact"
+)
+
+// RollBack puts a release back as the step's mark has it, and says what it did.
+// It leaves alone a release that the step didn't change, and one that someone
+// else has changed since. A repeat carries on. Even a failed rollback doesn't
+// stay pending.
+func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []string, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := c.open(ctx, before.Namespace, before.Name)
+	if err != nil {
+		return nil, err
+	}
+	h, err := s.tidy()
+	if err != nil || !slices.ContainsFunc(h, s.ours) {
+		return nil, err
+	}
+	if other, ok := s.foreign(h, before); ok {
+		return []string{fmt.Sprintf("release %s was not rolled back: someone else made revision %d after refit's", before, other.Version)}, nil
+	}
+	done := fmt.Sprintf("release %s was rolled back to revision %d", before, before.Good)
+	if newest := h.newest(); newest.stamp.Rollback {
+		if newest.Info.Status == release.StatusDeployed {
+			return []string{done}, nil
+		}
+		// Helm patches from the newest record. From an unfinished rollback's it
+		// would see no difference, and leave what the failed upgrade added.
+		if _, err := s.config.Releases.Delete(before.Name, newest.Version); err != nil {
+			return nil, s.fence.explain(fmt.Errorf("removing the unfinished rollback of release %s: %w", before, err))
+		}
+	}
+
+	s.secrets.stamp.Rollback, s.kube.keepUsedCRDs = true, true
+	a := action.NewRollback(s.config)
+	a.Version, a.Timeout, a.Wait = before.Good, before.Timeout, true
+	err = s.fence.explain(call(ctx, func() error { return a.Run(before.Name) }))
+	if err == nil {
+		return append([]string{done}, s.kube.notes...), nil
+	}
+	if ctx.Err() != nil || fault.KindOf(err) == fault.Transient {
+		return nil, err
+	}
+	if _, tidyErr := s.tidy(); tidyErr != nil {
+		return nil, tidyErr
+	}
+	return nil, rollbackFailure(before, h, err)
+}
+
+func rollbackFailure(before mark.Release, h history, cause error) error {
+	var secrets []string
+	for _, r := range h {
+		secrets = append(secrets, texts(r.Config)...)
+	}
+	why, unready := cause.Error(), fault.KindOf(cause) == fault.Failed
+	if !unready {
+		why = redact.Text(why, secrets)
+	}
+	message := fmt.Sprintf("release %s could not be rolled back to revision %d: %s\nMend the cause, then run: helm rollback -n %s %s %d",
+		before, before.Good, why, before.Namespace, before.Name, before.Good)
+	if unready { // it has had its whole timeout, so another try would only cost as much again
+		return fault.Failf("%s", message)
+	}
+	return errors.New(message)
+}

@@ -1,0 +1,118 @@
+// Package helm upgrades and rolls back releases through Helm's SDK, and is the
+// only package that imports it.
+//
+// Helm's Atomic is an error handler that dies with its process, so it is never
+// used. Instead each revision that refit creates is stamped with its owner,
+// records are updated only if unchanged, and each request that writes first
+// asks whether its attempt still may.
+package helm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"go.uber.org/zap"
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/kube"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// Helm would name its field manager after our binary, and the helm CLI would
+// then meet fields that it doesn't own.
+var nameFieldManager = sync.OnceFunc(func() { kube.ManagedFieldsManager = "helm" })
+
+// Client acts for one attempt of one step.
+type Client struct {
+	Cluster *cluster.Cluster
+	Owner   mark.Owner
+	Seq     int
+	// Permit is asked before each write, and returns why it is no longer allowed.
+	Permit func(context.Context) error
+	Log    *zap.Logger
+}
+
+// session is Helm set up for one call. Its configuration caches the cluster's
+// version and APIs, so it is never reused.
+type session struct {
+	config  *action.Configuration
+	secrets *stampedSecrets
+	kube    *kubeClient
+	fence   *fence
+	name    string
+}
+
+func (c Client) open(ctx context.Context, namespace, name string) (*session, error) {
+	nameFieldManager()
+	f := &fence{ctx: ctx, cluster: c.Cluster, permit: c.Permit}
+	config := c.Cluster.RESTConfig()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fencedTransport{f, next} })
+	clients, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	getter := clientGetter{config, c.Cluster.ClientConfig(namespace), memory.NewMemCacheClient(clients.Discovery())}
+	logf := c.Log.Named("helm").Sugar().Debugf
+
+	s := &session{fence: f, name: name}
+	s.secrets = newStampedSecrets(clients.CoreV1().Secrets(namespace), mark.Revision{Owner: c.Owner, Seq: c.Seq}, f)
+	s.kube = &kubeClient{Client: kube.New(getter), ctx: ctx, clients: clients, release: namespace + "/" + name, namespace: namespace, cluster: c.Cluster}
+	s.kube.Log, s.kube.Namespace = logf, namespace
+	store := driver.NewSecrets(s.secrets)
+	store.Log = logf
+	s.config = &action.Configuration{
+		RESTClientGetter: getter, KubeClient: s.kube, Releases: storage.Init(store), Log: logf,
+		HookOutputFunc: func(_, _, _ string) io.Writer { return io.Discard },
+	}
+	return s, nil
+}
+
+// call returns when Helm does, or when ctx ends. Helm can't be cancelled, but
+// what it still tries after that is refused by the fence.
+func call(ctx context.Context, helm func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if p := recover(); p != nil {
+				done <- fmt.Errorf("helm panicked: %v", p)
+			}
+		}()
+		done <- helm()
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+type clientGetter struct {
+	config    *rest.Config
+	loader    clientcmd.ClientConfig
+	discovery discovery.CachedDiscoveryInterface
+}
+
+func (g clientGetter) ToRESTConfig() (*rest.Config, error)           { return rest.CopyConfig(g.config), nil }
+func (g clientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig { return g.loader }
+
+func (g clientGetter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return g.discovery, nil
+}
+
+func (g clientGetter) ToRESTMapper() (meta.RESTMapper, error) {
+	return restmapper.NewDeferredDiscoveryRESTMapper(g.discovery), nil
+}

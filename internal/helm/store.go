@@ -1,0 +1,87 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// stampedSecrets sits under Helm's storage driver. It stamps the records that
+// are created, and makes each update conditional on the version that was first
+// read, where Helm would overwrite whatever is there.
+type stampedSecrets struct {
+	core.SecretInterface
+	stamp mark.Revision
+	fence *fence
+
+	mu   sync.Mutex
+	seen map[string]metav1.ObjectMeta
+}
+
+func newStampedSecrets(secrets core.SecretInterface, stamp mark.Revision, f *fence) *stampedSecrets {
+	return &stampedSecrets{SecretInterface: secrets, stamp: stamp, fence: f, seen: map[string]metav1.ObjectMeta{}}
+}
+
+func (s *stampedSecrets) List(ctx context.Context, options metav1.ListOptions) (*corev1.SecretList, error) {
+	list, err := s.SecretInterface.List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range list.Items {
+		if _, ok := s.seen[list.Items[i].Name]; !ok {
+			s.seen[list.Items[i].Name] = list.Items[i].ObjectMeta
+		}
+	}
+	return list, nil
+}
+
+func (s *stampedSecrets) Create(ctx context.Context, secret *corev1.Secret, options metav1.CreateOptions) (*corev1.Secret, error) {
+	secret.Annotations = map[string]string{mark.Annotation: mark.Encode(s.stamp)}
+	return s.written(s.SecretInterface.Create(ctx, secret, options))
+}
+
+func (s *stampedSecrets) Update(ctx context.Context, secret *corev1.Secret, options metav1.UpdateOptions) (*corev1.Secret, error) {
+	seen, ok := s.meta(secret.Name)
+	if !ok {
+		return s.written(nil, apierrors.NewConflict(corev1.Resource("secrets"), secret.Name, fmt.Errorf("it appeared meanwhile")))
+	}
+	secret.UID, secret.ResourceVersion, secret.Annotations = seen.UID, seen.ResourceVersion, maps.Clone(seen.Annotations)
+	return s.written(s.SecretInterface.Update(ctx, secret, options))
+}
+
+func (s *stampedSecrets) Delete(ctx context.Context, name string, _ metav1.DeleteOptions) error {
+	seen, _ := s.meta(name)
+	conditions := &metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}
+	_, err := s.written(nil, s.SecretInterface.Delete(ctx, name, metav1.DeleteOptions{Preconditions: conditions}))
+	return err
+}
+
+func (s *stampedSecrets) written(secret *corev1.Secret, err error) (*corev1.Secret, error) {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		s.fence.note(fault.Transientf("the release's record changed meanwhile, so it is read again: %w", err))
+	}
+	if err == nil && secret != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.seen[secret.Name] = secret.ObjectMeta
+	}
+	return secret, err
+}
+
+func (s *stampedSecrets) meta(name string) (metav1.ObjectMeta, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m, ok := s.seen[name]
+	return m, ok
+}

@@ -1,0 +1,57 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// Pending is a revision that refit created and that is still pending.
+type Pending struct {
+	Namespace, Release string
+	Stamp              mark.Revision
+}
+
+// ListPending finds refit's pending revisions in all namespaces. A worker that
+// may not list Secrets everywhere finds none.
+func ListPending(ctx context.Context, c *cluster.Cluster) ([]Pending, error) {
+	list, err := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{
+		LabelSelector: "owner=helm,status in (pending-install,pending-upgrade,pending-rollback)",
+	})
+	if apierrors.IsForbidden(err) && c.Ready(ctx) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing pending Helm releases: %w", err)
+	}
+	var pending []Pending
+	for _, secret := range list.Items {
+		stamp, err := mark.Read[mark.Revision]("Secret "+secret.Namespace+"/"+secret.Name, secret.Annotations)
+		if err != nil {
+			return nil, err
+		}
+		if stamp != nil {
+			pending = append(pending, Pending{secret.Namespace, secret.Labels["name"], *stamp})
+		}
+	}
+	return pending, nil
+}
+
+// FailPending ends the step's pending revisions of a release as failed, and
+// changes nothing else. It is for a record whose creation was still in flight
+// when the step was settled: the fence has kept its manifest from being applied.
+func (c Client) FailPending(ctx context.Context, namespace, name string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := c.open(ctx, namespace, name)
+	if err == nil {
+		_, err = s.tidy()
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/redact"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/spec"
+)
+
+// Upgrade brings a release to its chart and values, waits until it is ready, and
+// reports whether that took a new revision. Before is the step's mark for it.
+// After an error the caller rolls back. A repeat carries on.
+func (c Client) Upgrade(ctx context.Context, dir source.Dir, r spec.Release, before mark.Release) (changed bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s, err := c.open(ctx, r.Namespace, r.Name)
+	if err != nil {
+		return false, err
+	}
+	h, err := s.tidy()
+	if err != nil {
+		return false, err
+	}
+	if len(h) == 0 {
+		return false, fault.Failf("release %s was uninstalled during the run", before)
+	}
+	if other, ok := s.foreign(h, before); ok {
+		return false, fault.Failf("someone else made revision %d of release %s during the run. Find out who, then run again", other.Version, before)
+	}
+	kubernetes, err := c.Cluster.Version(ctx)
+	if err != nil {
+		return false, err
+	}
+	u := upgrade{session: s, dir: dir, spec: r, newest: h.newest(), kubernetes: kubernetes}
+	if !s.ours(u.newest) || u.newest.Info.Status != release.StatusDeployed {
+		if err := call(ctx, u.run); err != nil {
+			return false, u.failure(err)
+		}
+	}
+
+	// Helm only logs some failures, so what it stored is the answer.
+	if h, err = s.history(); err != nil {
+		return false, err
+	}
+	if len(h) == 0 || h.newest().Info.Status != release.StatusDeployed {
+		return false, s.fence.explain(fault.Failf("release %s is not deployed after its upgrade. Check: helm history -n %s %s", before, r.Namespace, r.Name))
+	}
+	return s.ours(h.newest()), nil
+}
+
+type upgrade struct {
+	*session
+	dir        source.Dir
+	spec       spec.Release
+	newest     revision
+	kubernetes string
+}
+
+func (u upgrade) run() error {
+	preview, loaded, err := u.helm(true)
+	if err != nil {
+		return err
+	}
+	inputs := digest(loaded, preview.Config, u.kubernetes)
+	if unchanged(u.newest, preview, inputs) {
+		// A run that finds nothing to do must still not pass a release that is down.
+		return u.kube.awaitManifest(u.newest.Manifest, time.Duration(u.spec.Timeout))
+	}
+	u.secrets.stamp.Inputs = inputs
+	_, _, err = u.helm(false)
+	return err
+}
+
+func (u upgrade) helm(dryRun bool) (*release.Release, *chart.Chart, error) {
+	loaded, err := loadChart(u.dir, u.spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, err := loadValues(u.dir, u.spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	// MaxHistory stays 0: pruning could remove the revision to go back to.
+	a := action.NewUpgrade(u.config)
+	a.Namespace, a.Timeout = u.spec.Namespace, time.Duration(u.spec.Timeout)
+	a.Wait, a.ResetThenReuseValues = true, true
+	if dryRun {
+		a.DryRunOption = "server"
+	}
+	r, err := a.Run(u.spec.Name, loaded, values)
+	return r, loaded, err
+}
+
+func (u upgrade) failure(err error) error {
+	values, _ := loadValues(u.dir, u.spec) // if they can't be read, the error doesn't have them
+	err = u.fence.explain(err)
+	if fault.KindOf(err) != fault.Unexpected || errors.Is(err, context.Canceled) {
+		return err
+	}
+	secrets := append(texts(map[string]any(values)), texts(u.newest.Config)...)
+	return fault.Failf("release %s could not be upgraded: %s", u.kube.release, redact.Text(err.Error(), secrets))
+}
+
+// unchanged is true if the upgrade would add nothing. Charts that draw random
+// values never render the same twice, so equal inputs count too.
+func unchanged(newest revision, preview *release.Release, inputs string) bool {
+	if newest.Info.Status != release.StatusDeployed {
+		return false
+	}
+	if newest.stamp != nil && newest.stamp.Inputs == inputs {
+		return true
+	}
+	sameHook := func(a, b *release.Hook) bool { return a.Manifest == b.Manifest }
+	sameConfig := len(newest.Config)+len(preview.Config) == 0 || reflect.DeepEqual(newest.Config, preview.Config)
+	return sameConfig && chartName(newest.Chart) == chartName(preview.Chart) && newest.Chart.AppVersion() == preview.Chart.AppVersion() &&
+		newest.Manifest == preview.Manifest && slices.EqualFunc(newest.Hooks, preview.Hooks, sameHook)
+}

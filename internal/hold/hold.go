@@ -1,0 +1,109 @@
+// Package hold cordons and restores nodes.
+//
+// A node is claimed, then held, then released. The claim only writes a mark with
+// a fresh fence value. Every later write is conditional on that mark, and a
+// release removes it, so a write from a worker that was frozen meanwhile fails
+// at the API server. Since the claim comes first, whoever settles a run finds
+// every node on which such a write could still land.
+package hold
+
+import (
+	"context"
+	"crypto/rand"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/lock"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// Claim marks the node, and returns its fence value. It returns "" if the node is
+// gone or not wanted. A repeat returns the same value.
+func Claim(ctx context.Context, c *cluster.Cluster, name string, claim mark.Node, wanted func(*corev1.Node) bool) (fence string, err error) {
+	err = update(ctx, c, name, func(node *corev1.Node, m *mark.Node) (*edit, error) {
+		switch fence = ""; {
+		case m != nil && m.Owner == claim.Owner && m.Holder == claim.Holder:
+			fence = m.Fence
+			return nil, nil
+		case node == nil || !wanted(node):
+			return nil, nil
+		case m != nil && m.Held:
+			return nil, fault.Failf("node %s is held by %s.\n%s", name, m.Owner, lock.Remedy(c.Name))
+		}
+		fence = rand.Text()
+		claim.Fence = fence
+		return &edit{mark: &claim}, nil
+	})
+	return fence, err
+}
+
+// Hold is a claim on one node.
+type Hold struct {
+	Cluster *cluster.Cluster
+	Node    string
+	Fence   string
+}
+
+// Cordon cordons the node and records its prior state, in one write. A repeat
+// finds the hold and records nothing again.
+func (h Hold) Cordon(ctx context.Context) error {
+	return h.fenced(ctx, func(node *corev1.Node, m *mark.Node) (*edit, error) {
+		if m.Held {
+			return nil, nil
+		}
+		m.Held, m.WasCordoned = true, node.Spec.Unschedulable
+		return &edit{mark: m, unschedulable: new(true)}, nil
+	})
+}
+
+// Check fails for good unless the node is still held and cordoned.
+func (h Hold) Check(ctx context.Context) error {
+	return h.fenced(ctx, func(node *corev1.Node, _ *mark.Node) (*edit, error) { return nil, stillCordoned(node) })
+}
+
+// Assign records work that is about to start, and returns the entry that
+// stands. Only new work needs the node to be cordoned and ready to return nil.
+func (h Hold) Assign(ctx context.Context, w mark.Work, ready func() error) (standing mark.Work, err error) {
+	err = h.fenced(ctx, func(node *corev1.Node, m *mark.Node) (*edit, error) {
+		var added bool
+		if standing, added = mark.Assign(&m.Work, w); !added {
+			return nil, nil
+		}
+		if err := stillCordoned(node); err != nil {
+			return nil, err
+		}
+		return &edit{mark: m}, ready()
+	})
+	return standing, err
+}
+
+// End records that the work is over. With the hold gone there is nothing to record.
+func (h Hold) End(ctx context.Context, key string) error {
+	return update(ctx, h.Cluster, h.Node, func(_ *corev1.Node, m *mark.Node) (*edit, error) {
+		if m == nil || m.Fence != h.Fence || !mark.End(m.Work, key) {
+			return nil, nil
+		}
+		return &edit{mark: m}, nil
+	})
+}
+
+func (h Hold) fenced(ctx context.Context, decide decision) error {
+	return update(ctx, h.Cluster, h.Node, func(node *corev1.Node, m *mark.Node) (*edit, error) {
+		if node == nil {
+			return nil, fault.Failf("node %s left the cluster while it was being upgraded", h.Node)
+		}
+		if m == nil || m.Fence != h.Fence {
+			return nil, fault.Failf("node %s is no longer held by this run", h.Node)
+		}
+		return decide(node, m)
+	})
+}
+
+func stillCordoned(node *corev1.Node) error {
+	if !node.Spec.Unschedulable {
+		return fault.Failf("someone uncordoned node %s while it was held. Find out who else manages it, then run again", node.Name)
+	}
+	return nil
+}

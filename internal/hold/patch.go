@@ -1,0 +1,88 @@
+package hold
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/spec"
+)
+
+// edit is one write to a node.
+type edit struct {
+	mark          *mark.Node // nil removes it
+	unschedulable *bool      // nil leaves it
+	// dropKeep spends the request to stay cordoned, so it can't surprise a later run.
+	dropKeep bool
+}
+
+// decision picks the edit, or none, for a node and its mark. Both may be nil.
+type decision func(*corev1.Node, *mark.Node) (*edit, error)
+
+// update reads, decides and writes. The write holds only for the version that
+// was read: after a conflict the decision is made again.
+func update(ctx context.Context, c *cluster.Cluster, name string, decide decision) error {
+	nodes := c.Client.CoreV1().Nodes()
+	for {
+		node, err := nodes.Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			_, err = decide(nil, nil)
+			return err
+		}
+		if err != nil {
+			return fmt.Errorf("reading node %s: %w", name, err)
+		}
+		m, err := readMark(node)
+		if err != nil {
+			return err
+		}
+		e, err := decide(node, m)
+		if err != nil || e == nil {
+			return err
+		}
+		_, err = nodes.Patch(ctx, name, types.MergePatchType, e.patch(node.ResourceVersion), metav1.PatchOptions{})
+		if err == nil {
+			return nil
+		}
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("updating node %s: %w", name, err)
+		}
+	}
+}
+
+func readMark(node *corev1.Node) (*mark.Node, error) {
+	return mark.Read[mark.Node]("node "+node.Name, node.Annotations)
+}
+
+func (e edit) patch(resourceVersion string) []byte {
+	var p struct {
+		Metadata struct {
+			ResourceVersion string             `json:"resourceVersion"`
+			Labels          map[string]*string `json:"labels"`
+			Annotations     map[string]*string `json:"annotations"`
+		} `json:"metadata"`
+		Spec struct {
+			Unschedulable *bool `json:"unschedulable,omitempty"`
+		} `json:"spec"`
+	}
+	var label, annotation *string
+	if e.mark != nil {
+		label, annotation = new(e.mark.Owner.Key()), new(mark.Encode(*e.mark))
+	}
+	p.Metadata.ResourceVersion = resourceVersion
+	p.Metadata.Labels = map[string]*string{mark.OwnerLabel: label}
+	p.Metadata.Annotations = map[string]*string{mark.Annotation: annotation}
+	if e.dropKeep {
+		p.Metadata.Annotations[spec.KeepCordoned] = nil
+	}
+	p.Spec.Unschedulable = e.unschedulable
+	data, _ := json.Marshal(p) // text and booleans always encode
+	return data
+}

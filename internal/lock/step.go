@@ -1,0 +1,97 @@
+package lock
+
+import (
+	"context"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// Check fails for good unless step seq may still make changes. Seq 0 asks for
+// the run as a whole.
+func (l Lock) Check(ctx context.Context, seq int) error {
+	return l.update(ctx, func(m *mark.Lock) error { return permits(m, seq) })
+}
+
+func permits(m *mark.Lock, seq int) error {
+	switch {
+	case m == nil:
+		return fault.Failf("this run no longer holds the cluster lock, %s", Object)
+	case m.Revoked:
+		return fault.Failf("this run's cluster lock was revoked, so it may change nothing more")
+	case seq > 0 && seq <= m.Closed:
+		return fault.Failf("this step has been closed, so it may change nothing more")
+	}
+	return nil
+}
+
+// OpenStep marks a step before its first change, and returns the mark that
+// stands: a repeat keeps the prior values that the first call recorded.
+func (l Lock) OpenStep(ctx context.Context, step mark.Step) (mark.Step, error) {
+	err := l.update(ctx, func(m *mark.Lock) error {
+		if err := permits(m, step.Seq); err != nil {
+			return err
+		}
+		if m.Step == nil {
+			m.Step = &step
+		}
+		if m.Step.Seq != step.Seq {
+			return fault.Failf("the step before this one, %s, has not been settled", m.Step.Holder)
+		}
+		step = *m.Step
+		return nil
+	})
+	return step, err
+}
+
+// Advance changes the mark of a step that may still make changes.
+func (l Lock) Advance(ctx context.Context, seq int, change func(*mark.Step) error) error {
+	return l.update(ctx, func(m *mark.Lock) error {
+		if err := permits(m, seq); err != nil {
+			return err
+		}
+		if m.Step == nil || m.Step.Seq != seq {
+			return fault.Failf("this step's mark is missing from %s", Object)
+		}
+		return change(m.Step)
+	})
+}
+
+// Amend changes the mark of a step that may be closed already, and reports
+// whether the mark is still there.
+func (l Lock) Amend(ctx context.Context, seq int, change func(*mark.Step) error) (found bool, err error) {
+	err = l.update(ctx, func(m *mark.Lock) error {
+		if found = m != nil && m.Step != nil && m.Step.Seq == seq; !found {
+			return nil
+		}
+		return change(m.Step)
+	})
+	return found, err
+}
+
+// Forbid stops step seq, or with 0 the whole run, from starting anything more.
+// It returns the mark of the step left to settle, if there is one.
+func (l Lock) Forbid(ctx context.Context, seq int) (step *mark.Step, err error) {
+	err = l.update(ctx, func(m *mark.Lock) error {
+		if step = nil; m == nil {
+			return nil
+		}
+		m.Revoked = m.Revoked || seq == 0
+		m.Closed = max(m.Closed, seq)
+		if m.Step != nil && (seq == 0 || m.Step.Seq <= seq) {
+			step = m.Step
+		}
+		return nil
+	})
+	return step, err
+}
+
+// RemoveStep takes away the mark of a step that has been settled.
+func (l Lock) RemoveStep(ctx context.Context, seq int) error {
+	return l.update(ctx, func(m *mark.Lock) error {
+		if m != nil && m.Step != nil && m.Step.Seq == seq {
+			m.Step = nil
+		}
+		return nil
+	})
+}

@@ -1,0 +1,159 @@
+// Package mark defines what refit writes into a cluster before or with each
+// change: who owns it, what was there before, and which work may be running.
+// Marks are a stored format. Every undo is driven by them alone.
+package mark
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/refit-project/refit/internal/fault"
+)
+
+const format = 1
+
+// Where marks are kept.
+const (
+	// OwnerLabel has Owner.Key on each marked node, so that they can be listed.
+	OwnerLabel = "refit/owner"
+	// Annotation has the mark itself: on the lock, a node or a Helm revision's Secret.
+	Annotation = "refit/mark"
+)
+
+// Owner is one run of the Upgrade workflow.
+type Owner struct {
+	// Temporal is the ID of the Temporal namespace, which no other server shares.
+	Temporal   string `json:"temporal"`
+	Namespace  string `json:"namespace"`
+	WorkflowID string `json:"workflowId"`
+	RunID      string `json:"runId"`
+}
+
+// Key is short, and valid as a label value and a file name.
+func (o Owner) Key() string {
+	sum := sha256.Sum256([]byte(strings.Join([]string{o.Temporal, o.WorkflowID, o.RunID}, "\x00")))
+	return hex.EncodeToString(sum[:6])
+}
+
+func (o Owner) String() string { return fmt.Sprintf("%s (run %s)", o.WorkflowID, o.RunID) }
+
+// Lock is the mark on the cluster's Lease.
+type Lock struct {
+	Owner Owner     `json:"owner"`
+	Since time.Time `json:"since"`
+	// Revoked forbids every new change by the owner.
+	Revoked bool `json:"revoked,omitempty"`
+	// Closed is the last step that may start nothing more. It only grows, so a
+	// late write can't open a step again.
+	Closed int   `json:"closed,omitempty"`
+	Step   *Step `json:"step,omitempty"`
+}
+
+// Step is the step in progress, until it is settled.
+type Step struct {
+	// Seq counts the steps of a run from 1.
+	Seq int `json:"seq"`
+	// Holder is the ID of the step's workflow.
+	Holder string `json:"holder"`
+	Work   []Work `json:"work,omitempty"`
+	// Releases go back unless the step commits, which empties the list.
+	Releases []Release `json:"releases,omitempty"`
+	// Writer is the only attempt that may write through Helm.
+	Writer Writer `json:"writer,omitzero"`
+}
+
+// Release is a Helm release as it was before the step.
+type Release struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Good is the revision to go back to. Newest is later if an earlier upgrade had failed.
+	Good    int           `json:"good"`
+	Newest  int           `json:"newest"`
+	Timeout time.Duration `json:"timeout"`
+}
+
+func (r Release) String() string { return r.Namespace + "/" + r.Name }
+
+// Writer is one attempt of one activity.
+type Writer struct {
+	WorkflowID string `json:"workflowId"`
+	RunID      string `json:"runId"`
+	Token      string `json:"token"`
+}
+
+// Check fails once another attempt has taken over the step.
+func (w Writer) Check(step *Step) error {
+	if step.Writer != w {
+		return fault.Transientf("another attempt has taken over the release")
+	}
+	return nil
+}
+
+// Work is a command or a Terraform call that may have started.
+type Work struct {
+	Key string `json:"key"`
+	// Folder is the ID of the only state folder in which it may start.
+	Folder string `json:"folder"`
+	// What names it in messages: "the command on worker-1".
+	What string `json:"what"`
+	// Harmless work changes nothing, so not knowing how it ended is no problem.
+	Harmless bool `json:"harmless,omitempty"`
+	Ended    bool `json:"ended,omitempty"`
+}
+
+// Node is the mark on a node, from its claim to its release.
+type Node struct {
+	Owner Owner `json:"owner"`
+	Seq   int   `json:"seq"`
+	// Holder is the ID of the node's workflow.
+	Holder string `json:"holder"`
+	// Fence is new for each claim. A hold is written only while it stands.
+	Fence       string `json:"fence"`
+	Held        bool   `json:"held,omitempty"`
+	WasCordoned bool   `json:"wasCordoned,omitempty"`
+	Work        []Work `json:"work,omitempty"`
+}
+
+// Revision is the stamp on a Helm revision that refit created. It is an
+// annotation because later revisions, whoever makes them, inherit labels.
+type Revision struct {
+	Owner    Owner `json:"owner"`
+	Seq      int   `json:"seq"`
+	Rollback bool  `json:"rollback,omitempty"`
+	// Inputs is a digest of the chart, the values and the Kubernetes version.
+	Inputs string `json:"inputs,omitempty"`
+}
+
+type kind interface{ Lock | Node | Revision }
+
+type envelope[M kind] struct {
+	Format int `json:"format"`
+	Mark   M   `json:"mark"`
+}
+
+// Encode returns the value of the annotation.
+func Encode[M kind](m M) string {
+	data, _ := json.Marshal(envelope[M]{format, m}) // these types always encode
+	return string(data)
+}
+
+// Read returns the mark among the annotations of object, or nil if there is none.
+func Read[M kind](object string, annotations map[string]string) (*M, error) {
+	value, ok := annotations[Annotation]
+	if !ok {
+		return nil, nil
+	}
+	var e envelope[M]
+	err := json.Unmarshal([]byte(value), &e)
+	switch {
+	case e.Format > format:
+		return nil, fault.Failf("%s was marked by a newer refit (format %d). Use that version", object, e.Format)
+	case err != nil || e.Format < 1:
+		return nil, fault.Failf("%s has an annotation %s that refit can't read. Check the object, then remove the annotation", object, Annotation)
+	}
+	return &e.Mark, nil
+}

@@ -1,0 +1,63 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/refit-project/refit/internal/helm"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
+	var moves []string
+	for _, r := range step.Helm.Releases {
+		object := "release " + r.Namespace + "/" + r.Name
+		chart, err := helm.CheckChart(c.Dir, r)
+		if err != nil {
+			c.report(badChart, object, "Mend the chart, or its path. "+c.pathHint(), "The chart %s can't be loaded: %v", r.Chart, err)
+		}
+		for _, file := range r.ValuesFiles {
+			if err := helm.CheckValues(c.Dir.Path(file)); err != nil {
+				c.report(badValues, object, "Mend the file, or its path. "+c.pathHint(), "The values file %s can't be read: %v", file, err)
+			}
+		}
+		var state helm.State
+		if c.read(ctx, object, func() (err error) {
+			state, err = helm.Inspect(ctx, c.Cluster, r.Namespace, r.Name)
+			return err
+		}) {
+			if f, blocked := Release(r, state); blocked {
+				c.plan.Findings = append(c.plan.Findings, f)
+			}
+		}
+		moves = append(moves, fmt.Sprintf("%s (%s → %s)", r.Name, cmp.Or(state.Chart, "?"), cmp.Or(chart, "?")))
+	}
+	return strings.Join(text.Cap(moves, 5), ", ")
+}
+
+// Release returns what keeps a release in that state from being upgraded.
+func Release(r spec.Release, state helm.State) (f spec.Finding, blocked bool) {
+	found := func(kind rule, message, remedy string) (spec.Finding, bool) {
+		return spec.Finding{ID: kind.id, Severity: kind.severity, Object: "release " + r.Namespace + "/" + r.Name, Message: message, Remedy: remedy}, true
+	}
+	history := fmt.Sprintf("helm history -n %s %s", r.Namespace, r.Name)
+	switch {
+	case state.Newest == 0:
+		return found(missingRelease, "It is not installed.", "Check the name and namespace with helm list -A, or install it first.")
+	case state.Stuck:
+		remedy := "If no one is working on it, see how it stands with: " + history
+		if state.Good > 0 {
+			remedy = fmt.Sprintf("If no one is working on it, run: helm rollback -n %s %s %d", r.Namespace, r.Name, state.Good)
+		}
+		return found(stuckRelease, fmt.Sprintf("Revision %d has been %s since %s, and is not this run's.",
+			state.Newest, state.Status, state.Since.UTC().Format(time.RFC3339)), remedy)
+	case state.Good == 0:
+		return found(noGoodRevision, "It has no deployed revision, so a failed upgrade would have nothing to go back to.",
+			"Upgrade or roll it back with helm first. See: "+history)
+	}
+	return spec.Finding{}, false
+}

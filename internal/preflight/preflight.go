@@ -1,0 +1,116 @@
+// Package preflight looks for what would stop an upgrade. It only reads, needs no
+// Temporal, and returns all its findings at once.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/internal/version"
+	"github.com/refit-project/refit/spec"
+)
+
+// Subject is the upgrade to check.
+type Subject struct {
+	Upgrade spec.Upgrade
+	Dir     source.Dir
+	Cluster *cluster.Cluster
+	// Self is the run that asks, if any. Its own marks are no obstacle.
+	Self mark.Owner
+}
+
+// Check runs every check. One that can't run is a blocker, never a pass. The
+// error is set, beside the findings so far, only if the API server is away.
+func Check(ctx context.Context, s Subject) (spec.Plan, error) {
+	c := &checker{Subject: s, plan: spec.Plan{Cluster: s.Upgrade.Cluster, To: s.Upgrade.Version, Findings: []spec.Finding{}}}
+	c.readCluster(ctx)
+	sourceFound := c.folder(missingSource, "source.dir", string(s.Dir))
+	for _, step := range s.Upgrade.Steps {
+		planned := spec.PlannedStep{Name: step.Name, Kind: step.Kind(), Summary: "not checked"}
+		switch {
+		case Past(step, c.plan.From):
+			planned.Summary = "skipped: the cluster is past " + step.Version
+		case !sourceFound:
+		case step.Terraform != nil:
+			planned.Summary = c.terraformStep(step)
+		case step.Nodes != nil:
+			planned.Summary = c.nodesStep(ctx, step)
+		case step.Helm != nil:
+			planned.Summary = c.helmStep(ctx, step)
+		}
+		c.plan.Steps = append(c.plan.Steps, planned)
+	}
+	slices.SortFunc(c.plan.Findings, func(a, b spec.Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
+	})
+	c.plan.Findings = slices.Compact(c.plan.Findings)
+	return c.plan, c.outage
+}
+
+// Past reports whether a step is a hop that the control plane has left behind.
+// A node roll never is: its nodes may lag, and it leaves alone those that don't.
+func Past(step spec.Step, controlPlane string) bool {
+	return step.Nodes == nil && isPast(controlPlane, step.Version)
+}
+
+func isPast(found, target string) bool {
+	relation, err := version.Compare(found, target)
+	return err == nil && relation == version.Past
+}
+
+type checker struct {
+	Subject
+	plan spec.Plan
+	// nodes is nil if they couldn't be read.
+	nodes  []corev1.Node
+	outage error
+}
+
+func (c *checker) report(r rule, object, remedy, format string, args ...any) {
+	c.plan.Findings = append(c.plan.Findings, spec.Finding{
+		ID: r.id, Severity: r.severity, Object: object, Message: fmt.Sprintf(format, args...), Remedy: remedy,
+	})
+}
+
+// read runs one read of the cluster, and reports whether it worked.
+func (c *checker) read(ctx context.Context, object string, read func() error) bool {
+	if c.outage != nil {
+		return false
+	}
+	err := c.Cluster.Explain(ctx, read())
+	switch {
+	case err == nil:
+		return true
+	case fault.KindOf(err) == fault.Transient || ctx.Err() != nil:
+		c.outage = err
+		c.report(unreachable, "cluster "+c.Cluster.Name, "Check the kubeconfig's address and credentials, and the network.",
+			"Nothing in the cluster could be checked: %v", err)
+	default:
+		c.report(notChecked, object, "Mend the cause, or give refit's credentials the right to read this.", "The check could not run: %v", err)
+	}
+	return false
+}
+
+func (c *checker) folder(r rule, field, path string) bool {
+	info, err := os.Stat(path)
+	if err == nil && !info.IsDir() {
+		err = fmt.Errorf("%s is a file", path)
+	}
+	if err != nil {
+		c.report(r, field, "Correct the path. "+c.pathHint(), "The folder can't be used: %v", err)
+	}
+	return err == nil
+}
+
+func (c *checker) pathHint() string {
+	return fmt.Sprintf("Relative paths start at %s.", c.Dir)
+}

@@ -1,0 +1,36 @@
+package preflight
+
+import "github.com/refit-project/refit/spec"
+
+// rule is one kind of finding. Users refer to the IDs, so they never change.
+type rule struct {
+	id       string
+	severity spec.Severity
+}
+
+var (
+	unreachable = rule{"cluster-unreachable", spec.SeverityBlocker}
+	notChecked  = rule{"check-failed", spec.SeverityBlocker}
+	locked      = rule{"cluster-locked", spec.SeverityBlocker}
+	downgrade   = rule{"version-downgrade", spec.SeverityBlocker}
+
+	missingSource  = rule{"source-missing", spec.SeverityBlocker}
+	missingProgram = rule{"program-missing", spec.SeverityBlocker}
+
+	missingModule = rule{"terraform-dir-missing", spec.SeverityBlocker}
+	workspaceSet  = rule{"terraform-workspace-ignored", spec.SeverityBlocker}
+
+	noNodes      = rule{"nodes-none-selected", spec.SeverityBlocker}
+	nodeHeld     = rule{"node-held", spec.SeverityBlocker}
+	barePod      = rule{"pod-without-controller", spec.SeverityBlocker}
+	unknownSkip  = rule{"nodes-skip-unknown", spec.SeverityWarning}
+	nodeNotReady = rule{"node-not-ready", spec.SeverityWarning}
+	nodeCordoned = rule{"node-cordoned", spec.SeverityWarning}
+	budgetSpent  = rule{"budget-allows-no-eviction", spec.SeverityWarning}
+
+	badChart       = rule{"chart-unusable", spec.SeverityBlocker}
+	badValues      = rule{"values-unusable", spec.SeverityBlocker}
+	missingRelease = rule{"release-missing", spec.SeverityBlocker}
+	stuckRelease   = rule{"release-pending", spec.SeverityBlocker}
+	noGoodRevision = rule{"release-never-deployed", spec.SeverityBlocker}
+)

@@ -1,0 +1,60 @@
+package roll
+
+import "slices"
+
+// Budget is the state of a roll, as far as it decides what may start.
+type Budget struct {
+	// Queue has the nodes that are due, in order.
+	Queue []Node `json:"queue"`
+	// Busy has the nodes that have started and whose workloads aren't back yet.
+	Busy []Node `json:"busy,omitempty"`
+	// Limit is how many workers may be unavailable at once.
+	Limit int `json:"limit"`
+	// Canary is true until one worker has been upgraded by itself.
+	Canary bool `json:"canary,omitempty"`
+}
+
+// Next returns the nodes that may start now, given those that are down. When it
+// returns none and none is busy, blockers has the nodes that spend the budget.
+func (b Budget) Next(down []Node) (start, blockers []Node) {
+	if len(b.Queue) == 0 || slices.ContainsFunc(b.Busy, func(n Node) bool { return n.ControlPlane }) {
+		return nil, nil
+	}
+	controlPlane := b.Queue[0].ControlPlane
+	limit, room := b.Limit, len(b.Queue)
+	if controlPlane {
+		limit = 1
+	}
+	if controlPlane || b.Canary {
+		room = 1 - len(b.Busy)
+	}
+	for _, n := range down {
+		if n.ControlPlane == controlPlane && !contains(b.Busy, n) {
+			blockers = append(blockers, n)
+		}
+	}
+	free := limit - len(b.Busy) - len(blockers)
+
+	// Upgrading a node that is down already costs nothing, and may mend it.
+	for _, alreadyDown := range []bool{true, false} {
+		for _, n := range b.Queue {
+			if len(start) >= room || len(start)+len(b.Busy) >= limit {
+				break
+			}
+			if n.ControlPlane != controlPlane || contains(blockers, n) != alreadyDown || (!alreadyDown && free <= 0) {
+				continue
+			}
+			if start = append(start, n); !alreadyDown {
+				free--
+			}
+		}
+	}
+	if len(start) > 0 || len(b.Busy) > 0 {
+		return start, nil
+	}
+	return nil, blockers
+}
+
+func contains(nodes []Node, n Node) bool {
+	return slices.ContainsFunc(nodes, func(other Node) bool { return other.Name == n.Name })
+}

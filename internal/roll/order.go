@@ -1,0 +1,115 @@
+// Package roll decides which nodes are upgraded, and when. It does no I/O.
+package roll
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/version"
+	"github.com/refit-project/refit/spec"
+)
+
+// Node is what a roll needs to know of a node.
+type Node struct {
+	Name         string    `json:"name"`
+	UID          types.UID `json:"uid"`
+	ControlPlane bool      `json:"controlPlane,omitempty"`
+	Down         bool      `json:"down,omitempty"`
+}
+
+// Selection is the set of nodes that a step is about.
+type Selection struct {
+	Selector string   `json:"selector,omitempty"`
+	Skip     []string `json:"skip,omitempty"`
+	// Version is the target. With none, every selected node is due.
+	Version string `json:"version,omitempty"`
+}
+
+// Of returns the selection of a nodes step.
+func Of(step *spec.Nodes, target string) Selection {
+	return Selection{Selector: step.Selector, Skip: step.Skip, Version: target}
+}
+
+// Select returns the nodes that the selector matches, less those to skip.
+func (s Selection) Select(nodes []corev1.Node) ([]corev1.Node, error) {
+	selector, err := labels.Parse(s.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("selector %q: %w", s.Selector, err)
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool {
+		return !selector.Matches(labels.Set(node.Labels)) || slices.Contains(s.Skip, node.Name)
+	}), nil
+}
+
+// Due reports whether the node still has to be upgraded. A version that can't
+// be read is never taken for the target.
+func (s Selection) Due(node *corev1.Node) bool {
+	relation, err := version.Compare(node.Status.NodeInfo.KubeletVersion, s.Version)
+	return s.Version == "" || err != nil || relation == version.Behind
+}
+
+// Order returns the selected nodes that are due: the control plane first, and
+// within each role those that are down already.
+func (s Selection) Order(selected []corev1.Node) []Node {
+	var due []Node
+	for i := range selected {
+		if s.Due(&selected[i]) {
+			due = append(due, describe(&selected[i]))
+		}
+	}
+	first := func(b bool) int {
+		if b {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(due, func(a, b Node) int {
+		return cmp.Or(first(a.ControlPlane)-first(b.ControlPlane), first(a.Down)-first(b.Down), cmp.Compare(a.Name, b.Name))
+	})
+	return due
+}
+
+// Down returns the nodes that count against the budget: any of the control
+// plane that is not Ready, selected or not, and any such selected worker. A
+// node that is only cordoned still serves its pods, and doesn't count.
+func (s Selection) Down(nodes []corev1.Node) ([]Node, error) {
+	selected, err := s.Select(nodes)
+	var down []Node
+	add := func(from []corev1.Node, controlPlane bool) {
+		for i := range from {
+			if n := describe(&from[i]); n.Down && n.ControlPlane == controlPlane {
+				down = append(down, n)
+			}
+		}
+	}
+	add(nodes, true)
+	add(selected, false)
+	return down, err
+}
+
+// IsControlPlane knows the role labels of old and new clusters, and of Rancher's.
+func IsControlPlane(node *corev1.Node) bool {
+	return slices.ContainsFunc([]string{"control-plane", "controlplane", "master", "etcd"}, func(role string) bool {
+		value, ok := node.Labels["node-role.kubernetes.io/"+role]
+		return ok && value != "false"
+	})
+}
+
+// Names returns the nodes' names.
+func Names(nodes []Node) []string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.Name
+	}
+	return names
+}
+
+func describe(node *corev1.Node) Node {
+	return Node{Name: node.Name, UID: node.UID, ControlPlane: IsControlPlane(node), Down: health.NotReady(node) != ""}
+}

@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/refit-project/refit/internal/await"
+)
+
+// Phase is how far work has come.
+type Phase string
+
+// The phases of work.
+const (
+	NotStarted Phase = "notStarted"
+	// Forbidden work never started, and now never will.
+	Forbidden Phase = "forbidden"
+	Running   Phase = "running"
+	Ended     Phase = "ended"
+	// Lost work started, and its runner went without saying how it ended.
+	Lost Phase = "lost"
+)
+
+// State is what is known of the work with one key.
+type State struct {
+	Phase  Phase  `json:"phase"`
+	Result Result `json:"result,omitzero"`
+}
+
+// Inspect changes nothing.
+func (f *Folder) Inspect(key string) (State, error) { return f.work(key).inspect() }
+
+// Await returns once the work is not running. The end of ctx leaves it running.
+func (f *Folder) Await(ctx context.Context, key string) (state State, err error) {
+	err = await.Quietly(ctx, 50*time.Millisecond, func() (bool, error) {
+		state, err = f.Inspect(key)
+		return state.Phase != Running, err
+	})
+	if state.Phase == Lost {
+		_ = os.RemoveAll(f.work(key).scratch()) // the runner would have; pruning tries again
+	}
+	return state, err
+}
+
+// Stop forbids work that hasn't started, and asks running Terraform to stop. A
+// running command is left to finish: half an upgrade is worse than a whole one.
+func (f *Folder) Stop(key string) error {
+	w := f.work(key)
+	if err := os.MkdirAll(string(w), 0o700); err != nil {
+		return err
+	}
+	if _, err := write(w.file("claim"), claim{Key: key, Forbidden: true}); err != nil {
+		return err
+	}
+	return os.WriteFile(w.file("stop"), nil, 0o600)
+}
+
+func (w workDir) inspect() (State, error) {
+	c, err := read[claim](w.file("claim"))
+	switch {
+	case err != nil:
+		return State{}, err
+	case c == nil:
+		return State{Phase: NotStarted}, nil
+	case c.Forbidden:
+		return State{Phase: Forbidden}, nil
+	}
+	// The runner writes its result before it lets go of the lock, so the lock is read first.
+	alive, err := locked(w.file("alive"))
+	if err != nil {
+		return State{}, err
+	}
+	result, err := read[Result](w.file("result"))
+	switch {
+	case err != nil:
+		return State{}, err
+	case result != nil:
+		return State{Phase: Ended, Result: *result}, nil
+	case alive && (c.Overdue.IsZero() || time.Now().Before(c.Overdue)):
+		return State{Phase: Running}, nil
+	}
+	return State{Phase: Lost}, nil
+}
+
+// locked reports whether some process holds a shared lock on the file.
+func locked(path string) (bool, error) {
+	// Probes take turns, or one would take another's for a sign of life.
+	turn := flock.New(path + ".probe")
+	if err := turn.Lock(); err != nil {
+		return false, err
+	}
+	defer func() { _ = turn.Close() }()
+	probe := flock.New(path)
+	free, err := probe.TryLock()
+	if err != nil {
+		return false, err
+	}
+	return !free, probe.Close()
+}

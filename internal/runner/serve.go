@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/redact"
+	"github.com/refit-project/refit/internal/text"
+)
+
+const (
+	tailBytes    = 64 << 10
+	tailLines    = 15
+	maxErrorSize = 4 << 10
+	overdueAfter = time.Minute
+)
+
+// Serve is the runner process: it claims the job's key, does the job and
+// records the result. It does nothing if the key is taken or the job is late.
+func Serve(dir string, input io.Reader) error {
+	// A signal must not end the runner before it has recorded the result.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	var job Job
+	if err := json.NewDecoder(input).Decode(&job); err != nil {
+		return fmt.Errorf("reading the job: %w", err)
+	}
+	w := workDir(dir)
+	alive, err := os.OpenFile(w.file("alive"), os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	// Closing, unlike unlocking, leaves the lock with a command that inherited it.
+	defer func() { _ = alive.Close() }()
+	if err := syscall.Flock(int(alive.Fd()), syscall.LOCK_SH); err != nil {
+		return fmt.Errorf("locking %s: %w", alive.Name(), err)
+	}
+	if time.Now().After(job.NotAfter) {
+		return nil
+	}
+	mine := claim{Key: job.Key, PID: os.Getpid()}
+	if job.Command != nil {
+		mine.Overdue = time.Now().Add(job.Command.Timeout + overdueAfter)
+	}
+	if won, err := write(w.file("claim"), mine); !won {
+		return err
+	}
+
+	secrets := append(redact.Environment(os.Environ()), job.Secrets...)
+	if job.Command != nil {
+		secrets = append(secrets, redact.Environment(job.Command.Env)...)
+	}
+	result, err := w.do(ctx, job, alive, secrets)
+	if err != nil {
+		result.Error = text.Clip(redact.Text(err.Error(), secrets), maxErrorSize)
+	}
+	removeErr := os.RemoveAll(w.scratch())
+	_, err = write(w.file("result"), result)
+	return errors.Join(err, removeErr)
+}
+
+func (w workDir) do(ctx context.Context, job Job, alive *os.File, secrets []string) (result Result, err error) {
+	if err := os.MkdirAll(w.scratch(), 0o700); err != nil {
+		return result, err
+	}
+	output, err := os.OpenFile(w.file("output"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return result, err
+	}
+	defer func() { _ = output.Close() }()
+	if job.Command != nil {
+		if err := job.Command.Run(w.scratch(), output, alive); err != nil {
+			return result, fmt.Errorf("%s %w%s", job.Command.Args[0], err, w.tail(secrets))
+		}
+		return result, nil
+	}
+	ctx, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	go func() {
+		w.awaitStop(ctx)
+		interrupt()
+	}()
+	result.Terraform, err = job.Terraform.Run(ctx, w.scratch(), output)
+	return result, err
+}
+
+func (w workDir) awaitStop(ctx context.Context) {
+	_ = await.Quietly(ctx, 100*time.Millisecond, func() (bool, error) {
+		_, err := os.Stat(w.file("stop"))
+		return err == nil, nil
+	})
+}
+
+// tail quotes the end of the output. It redacts before it cuts, since half a
+// secret would no longer be recognised.
+func (w workDir) tail(secrets []string) string {
+	file, err := os.Open(w.file("output"))
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	_, _ = file.Seek(-tailBytes, io.SeekEnd) // fails on a short file, which is then read whole
+	data, _ := io.ReadAll(io.LimitReader(file, tailBytes))
+	end := strings.TrimSpace(redact.Text(string(data), secrets))
+	if end == "" {
+		return ", and printed nothing"
+	}
+	lines := strings.Split(end[max(0, len(end)-maxErrorSize/2):], "\n")
+	lines = lines[max(0, len(lines)-tailLines):]
+	return fmt.Sprintf(". Its output ends:\n%s\nAll of it is on the worker, in %s", text.Indent(strings.Join(lines, "\n")), file.Name())
+}

@@ -1,0 +1,114 @@
+// Package session connects a command to Temporal: the one that the temporal CLI's
+// settings name or, with none, local mode's own.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+
+	"github.com/refit-project/refit/internal/logging"
+)
+
+// Settings are the flags that say where refit runs.
+type Settings struct {
+	Kubeconfig string
+	StateDir   string
+	// Local asks for local mode, whatever the Temporal settings.
+	Local bool
+}
+
+// DefaultStateDir follows the XDG layout. It is empty if there is no home folder.
+func DefaultStateDir() string {
+	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
+		return filepath.Join(state, "refit")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "refit")
+}
+
+// IsLocal reports whether the settings mean local mode.
+func (s Settings) IsLocal() (bool, error) {
+	if s.Local {
+		return true, nil
+	}
+	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{})
+	if err != nil {
+		return false, fmt.Errorf("the Temporal settings can't be read: %w", err)
+	}
+	if profile.Address != "" || profile.Namespace != "" || profile.APIKey != "" || profile.TLS != nil {
+		return false, nil
+	}
+	if os.Getenv("CI") != "" {
+		return false, errors.New("CI is set, and no Temporal is configured. A local run can be resumed only from its state folder, " +
+			"which a CI job loses.\nSet TEMPORAL_ADDRESS, or pass --local")
+	}
+	return true, nil
+}
+
+// Session is a connection to Temporal.
+type Session struct {
+	Client    client.Client
+	Namespace string
+	// UI is the address of the Web UI, and LogFile that of the log, in local mode.
+	UI, LogFile string
+
+	settings Settings
+	log      *zap.Logger
+	// closers run in reverse.
+	closers []func()
+}
+
+// Remote connects with the temporal CLI's settings. If patient, it makes no
+// request yet, so Temporal may still be down.
+func Remote(ctx context.Context, log *zap.Logger, patient bool) (*Session, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return nil, fmt.Errorf("the Temporal settings can't be read: %w", err)
+	}
+	s := &Session{log: log}
+	if err := s.connect(ctx, options, patient); err != nil {
+		return nil, fmt.Errorf("no answer from Temporal at %s: %w. Check TEMPORAL_ADDRESS", cmp.Or(options.HostPort, client.DefaultHostPort), err)
+	}
+	return s, nil
+}
+
+func (s *Session) connect(ctx context.Context, options client.Options, patient bool) (err error) {
+	options.Logger = logging.Temporal(s.log)
+	// gRPC's own backoff would leave a run idle for long after an outage has ended.
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: 200 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 3 * time.Second},
+		MinConnectTimeout: 20 * time.Second,
+	}))
+	s.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
+	if patient {
+		s.Client, err = client.NewLazyClient(options)
+	} else {
+		s.Client, err = client.DialContext(ctx, options)
+	}
+	if err == nil {
+		s.closers = append(s.closers, s.Client.Close)
+	}
+	return err
+}
+
+// Close stops whatever the session started.
+func (s *Session) Close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}

@@ -1,0 +1,37 @@
+package settle
+
+import (
+	"slices"
+
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+const maxLines = 100
+
+// Repair settles each run that find returns, once, and looks again until no new
+// one turns up.
+func Repair(fx Effects, cluster string, find func() (wire.Abandoned, error)) (spec.Repaired, error) {
+	out := spec.Repaired{Cluster: cluster}
+	var done []wire.Run
+	for {
+		found, err := find()
+		if err != nil {
+			return out, err
+		}
+		next := slices.IndexFunc(found.Runs, func(run wire.Run) bool { return !slices.Contains(done, run) })
+		if next < 0 {
+			out.Left, out.Settled, out.Problems = found.Left, text.Cap(out.Settled, maxLines), text.Cap(out.Problems, maxLines)
+			return out, nil
+		}
+		run := found.Runs[next]
+		done = append(done, run)
+		r := Run(fx, run)
+		out.Settled = slices.Concat(out.Settled, r.Undone, r.Notes)
+		out.Problems = slices.Concat(out.Problems, r.Problems, r.Held)
+		if len(r.Held) == 0 {
+			out.Settled = append(out.Settled, run.Owner.String()+" holds nothing now")
+		}
+	}
+}

@@ -1,0 +1,156 @@
+// Package settle is the one undo. It is driven only by the marks in the cluster,
+// and can be repeated, so the same code serves the workflow that made a change,
+// its parent, the Repair workflow, and a repair without Temporal.
+//
+// The order is: forbid new starts, await running work, undo, unlock. It does no
+// I/O of its own, so that workflows can call it.
+package settle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/refit-project/refit/internal/hold"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// Effects is the I/O of a settle. Each call waits out an outage, so an error is
+// a real failure.
+type Effects interface {
+	Forbid(wire.Run) (wire.Marks, error)
+	// StopHolder returns once the workflow with that ID, if it is not the caller, has closed.
+	StopHolder(workflowID string) error
+	StopWork(wire.Work) (wire.Outcome, error)
+	ReleaseNode(wire.Unhold) (hold.Released, error)
+	RollBack(wire.RollBack) (notes []string, err error)
+	Finish(wire.Run) (notes []string, err error)
+	// Together runs the tasks at once, and returns when all have.
+	Together(tasks []func(Effects))
+}
+
+// Report is how a settle went.
+type Report struct {
+	// Undone is worth telling only if the run didn't succeed; Notes always are.
+	Undone, Notes []string
+	// Problems need a person. Trying again won't help.
+	Problems []string
+	// Held has the undos that were refused. Their marks stay, for the next settle.
+	Held []string
+}
+
+// Run settles a step, or with Seq 0 the whole run, which also frees the cluster.
+// One undo that fails doesn't stop the others.
+func Run(fx Effects, scope wire.Run) Report {
+	marks, err := fx.Forbid(scope)
+	if err != nil {
+		return Report{Held: []string{"the cleanup could not start: " + err.Error()}}
+	}
+	reports := make([]Report, len(marks.Nodes)+1)
+	var tasks []func(Effects)
+	for i, n := range marks.Nodes {
+		tasks = append(tasks, func(fx Effects) { reports[i] = Node(fx, scope, n) })
+	}
+	if marks.Step != nil {
+		tasks = append(tasks, func(fx Effects) { reports[len(marks.Nodes)] = step(fx, scope, *marks.Step) })
+	}
+	fx.Together(tasks)
+
+	var r Report
+	for _, part := range reports {
+		r.Add(part)
+	}
+	if scope.Seq == 0 && len(r.Held) == 0 {
+		notes, err := fx.Finish(scope)
+		r.Notes = append(r.Notes, notes...)
+		r.heldIf(err, "the cluster could not be unlocked")
+	}
+	return r
+}
+
+// Node settles one node.
+func Node(fx Effects, scope wire.Run, n wire.MarkedNode) (r Report) {
+	if r.heldIf(fx.StopHolder(n.Holder), "node "+n.Name+" could not be released") {
+		return r
+	}
+	scope.Seq = n.Seq
+	unhold := wire.Unhold{Run: scope, Node: n.Name}
+	for {
+		released, err := fx.ReleaseNode(unhold)
+		if r.heldIf(err, "node "+n.Name+" could not be released, and may still be cordoned") {
+			return r
+		}
+		for _, w := range released.Running {
+			r.stop(fx, scope, w)
+			unhold.Stopped = append(unhold.Stopped, w.Key)
+		}
+		switch {
+		case len(released.Running) > 0:
+			continue
+		case released.Cordoned:
+			r.Notes = append(r.Notes, released.Note)
+		case released.Note != "":
+			r.Undone = append(r.Undone, released.Note)
+		}
+		return r
+	}
+}
+
+// step works from the mark as it was when the step was closed. If its holder has
+// settled it since, each undo finds nothing to do.
+func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
+	if r.heldIf(fx.StopHolder(m.Holder), "step "+m.Holder+" could not be stopped") {
+		return r
+	}
+	scope.Seq = m.Seq
+	for _, w := range mark.Unfinished(m.Work) {
+		r.stop(fx, scope, w)
+	}
+	for i := len(m.Releases) - 1; i >= 0; i-- {
+		notes, err := fx.RollBack(wire.RollBack{Run: scope, Release: m.Releases[i]})
+		r.Notes = append(r.Notes, notes...)
+		// The mark goes all the same: a sweeper that kept rolling back would
+		// fight the person who is mending the release.
+		if err != nil {
+			r.Problems = append(r.Problems, err.Error())
+		}
+	}
+	_, err := fx.Finish(scope)
+	r.heldIf(err, "the step's mark could not be removed")
+	return r
+}
+
+func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
+	switch outcome, err := fx.StopWork(wire.Work{Run: scope, Work: w}); {
+	case w.Harmless:
+	case err != nil:
+		r.Problems = append(r.Problems, fmt.Sprintf("the outcome of %s is unknown: %v", w.What, err))
+	case outcome.Phase == runner.Lost:
+		r.Problems = append(r.Problems, Unknown(w))
+	case outcome.Error != "":
+		r.Undone = append(r.Undone, fmt.Sprintf("%s did not succeed, and what it changed stays: %s", w.What, outcome.Error))
+	case outcome.Phase == runner.Ended && !outcome.NoPlan:
+		r.Undone = append(r.Undone, w.What+" ran to its end, and what it changed stays")
+	}
+}
+
+// Unknown words the loss of a runner.
+func Unknown(w mark.Work) string {
+	return fmt.Sprintf("the outcome of %s is unknown: its runner was lost, and it was not started again. See what it did before you run again", w.What)
+}
+
+func (r *Report) heldIf(err error, what string) bool {
+	if err != nil {
+		r.Held = append(r.Held, what+": "+err.Error())
+	}
+	return err != nil
+}
+
+// Add appends another report.
+func (r *Report) Add(other Report) {
+	r.Undone = slices.Concat(r.Undone, other.Undone)
+	r.Notes = slices.Concat(r.Notes, other.Notes)
+	r.Problems = slices.Concat(r.Problems, other.Problems)
+	r.Held = slices.Concat(r.Held, other.Held)
+}

@@ -1,0 +1,15 @@
+// Package source finds the files that an upgrade names.
+package source
+
+import "path/filepath"
+
+// Dir is the absolute folder at which an upgrade's relative paths start.
+type Dir string
+
+// Path returns p as an absolute path.
+func (d Dir) Path(p string) string {
+	if filepath.IsAbs(p) {
+		return filepath.Clean(p)
+	}
+	return filepath.Join(string(d), p)
+}

@@ -1,0 +1,65 @@
+// Package text words lists, counts and output for operators: sorted and capped,
+// so that the same state always prints the same bytes.
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// List joins the first limit items in order, and counts the rest.
+func List(items []string, limit int) string {
+	sorted := slices.Sorted(slices.Values(items))
+	if len(sorted) <= limit {
+		return strings.Join(sorted, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(sorted[:limit], ", "), len(sorted)-limit)
+}
+
+// Cap keeps the first limit lines as they are, and counts the rest.
+func Cap(lines []string, limit int) []string {
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(slices.Clone(lines[:limit]), fmt.Sprintf("and %d more", len(lines)-limit))
+}
+
+// Lines puts the first limit items in order, one to a line, and counts the rest.
+func Lines(items []string, limit int) string {
+	return strings.Join(Cap(slices.Sorted(slices.Values(items)), limit), "\n")
+}
+
+// Count returns "1 node" or "2 nodes".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Indent sets every line in by two spaces.
+func Indent(s string) string {
+	return "  " + strings.ReplaceAll(s, "\n", "\n  ")
+}
+
+// Duration writes d as a person would: 15m, not 15m0s.
+func Duration(d time.Duration) string {
+	s := d.String()
+	if strings.HasSuffix(s, "m0s") {
+		s = strings.TrimSuffix(s, "0s")
+	}
+	if strings.HasSuffix(s, "h0m") {
+		s = strings.TrimSuffix(s, "0m")
+	}
+	return s
+}
+
+// Clip keeps the start and the end of a text that is longer than limit bytes.
+func Clip(s string, limit int) string {
+	if len(s) > limit {
+		s = s[:limit/2] + " … " + s[len(s)-limit/2:]
+	}
+	return strings.ToValidUTF8(s, "?")
+}

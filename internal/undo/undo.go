@@ -1,0 +1,90 @@
+// Package undo is the I/O of a settle, apart from what needs Temporal. Every
+// call can be repeated.
+package undo
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/helm"
+	"github.com/refit-project/refit/internal/hold"
+	"github.com/refit-project/refit/internal/lock"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// Undoer acts on one cluster, from one state folder.
+type Undoer struct {
+	Cluster *cluster.Cluster
+	Folder  *runner.Folder
+	Log     *zap.Logger
+}
+
+// Lock is the run's handle on the cluster lock.
+func (u Undoer) Lock(run wire.Run) lock.Lock { return lock.Lock{Cluster: u.Cluster, Owner: run.Owner} }
+
+// Forbid stops the step or the run from starting anything more, and returns its
+// marks. The nodes are listed second: a claim that the list misses can no longer
+// become a hold.
+func (u Undoer) Forbid(ctx context.Context, scope wire.Run) (marks wire.Marks, err error) {
+	if marks.Step, err = u.Lock(scope).Forbid(ctx, scope.Seq); err != nil {
+		return marks, err
+	}
+	marked, err := hold.List(ctx, u.Cluster)
+	for _, n := range marked {
+		if n.Mark.Owner == scope.Owner && (scope.Seq == 0 || n.Mark.Seq <= scope.Seq) {
+			marks.Nodes = append(marks.Nodes, wire.MarkedNode{Name: n.Name, Seq: n.Mark.Seq, Holder: n.Mark.Holder})
+		}
+	}
+	return marks, err
+}
+
+// StopWork forbids or stops work in this state folder, and waits until it isn't running.
+func (u Undoer) StopWork(ctx context.Context, in wire.Work) (wire.Outcome, error) {
+	out := wire.Outcome{Folder: in.Work.Folder}
+	if in.Work.Folder != u.Folder.ID {
+		return out, nil
+	}
+	if err := u.Folder.Stop(in.Work.Key); err != nil {
+		return out, err
+	}
+	await.Say(ctx, "letting "+in.Work.What+" end")
+	state, err := u.Folder.Await(ctx, in.Work.Key)
+	out.Phase, out.Error, out.NoPlan = state.Phase, state.Result.Error, state.Result.Terraform.NoPlan
+	return out, err
+}
+
+// ReleaseNode restores a node, unless work on it may still be running.
+func (u Undoer) ReleaseNode(ctx context.Context, in wire.Unhold) (hold.Released, error) {
+	return hold.Release(ctx, u.Cluster, in.Node, in.Owner, in.Seq, in.Stopped)
+}
+
+// Finish removes a step's mark or, for the whole run, the last of its marks and the lock.
+func (u Undoer) Finish(ctx context.Context, scope wire.Run) (notes []string, err error) {
+	if scope.Seq > 0 {
+		return nil, u.Lock(scope).RemoveStep(ctx, scope.Seq)
+	}
+	pending, err := helm.ListPending(ctx, u.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range pending {
+		if p.Stamp.Owner != scope.Owner {
+			continue
+		}
+		always := func(context.Context) error { return nil }
+		client := helm.Client{Cluster: u.Cluster, Owner: scope.Owner, Seq: p.Stamp.Seq, Permit: always, Log: u.Log}
+		if err := client.FailPending(ctx, p.Namespace, p.Release); err != nil {
+			return nil, err
+		}
+		notes = append(notes, fmt.Sprintf("a pending revision of release %s/%s was marked as failed", p.Namespace, p.Release))
+	}
+	if err := u.Folder.RemovePlans(u.Cluster.Name, scope.Owner.Key()); err != nil {
+		u.Log.Warn("could not remove Terraform plans", zap.Error(err))
+	}
+	return notes, u.Lock(scope).Unlock(ctx)
+}

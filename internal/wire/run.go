@@ -1,0 +1,74 @@
+package wire
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/spec"
+)
+
+// Run says for whom an activity acts, and on which cluster.
+type Run struct {
+	Cluster string `json:"cluster"`
+	// Identity is the UID of the cluster's kube-system namespace.
+	Identity types.UID  `json:"identity"`
+	Owner    mark.Owner `json:"owner"`
+	// Seq counts the steps from 1. It is 0 for the run as a whole.
+	Seq int `json:"seq,omitempty"`
+}
+
+// Scope lets every payload that embeds a Run be checked in the same way.
+func (r Run) Scope() Run { return r }
+
+// Scoped is a payload that embeds a Run.
+type Scoped interface{ Scope() Run }
+
+// Resolved is the input as the first activity decoded it. Workflows use only
+// this, so a later change of a default can't break a replay.
+type Resolved struct {
+	Run
+	Upgrade spec.Upgrade `json:"upgrade"`
+	Dir     source.Dir   `json:"dir"`
+}
+
+// Step is the input of a step's workflow.
+type Step struct {
+	Run
+	Spec spec.Step  `json:"spec"`
+	Dir  source.Dir `json:"dir"`
+	// Version is the step's own, or else the upgrade's.
+	Version string `json:"version,omitempty"`
+}
+
+// Opened is the cluster as a step found it.
+type Opened struct {
+	// Past is true if the step is a hop that the cluster has left behind.
+	Past bool `json:"past,omitempty"`
+	// Expected is true if the cluster already shows what a Terraform step expects.
+	Expected bool           `json:"expected,omitempty"`
+	Releases []mark.Release `json:"releases,omitempty"`
+}
+
+// Result is what a child workflow did: its result, or the detail of its error.
+type Result struct {
+	Summary string `json:"summary,omitempty"`
+	// Changed is true if anything may have changed.
+	Changed bool     `json:"changed,omitempty"`
+	Skipped bool     `json:"skipped,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// Progress is a step's summary so far.
+type Progress struct {
+	Seq     int    `json:"seq"`
+	Summary string `json:"summary"`
+}
+
+// Release is one release of a Helm step.
+type Release struct {
+	Run
+	Spec   spec.Release `json:"spec"`
+	Dir    source.Dir   `json:"dir"`
+	Before mark.Release `json:"before"`
+}

@@ -1,0 +1,58 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// Find returns the cluster's open run or else its latest, whatever its workflow
+// ID. If there is none, the error is ErrNoRun.
+func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
+	// The list lags behind, so the conventional ID is asked for by name.
+	var runs []*workflowpb.WorkflowExecutionInfo
+	d, err := c.DescribeWorkflowExecution(ctx, spec.WorkflowID(cluster), "")
+	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
+		return Run{}, fmt.Errorf("looking for an upgrade of %s: %w", cluster, err)
+	} else if !none {
+		runs = append(runs, d.GetWorkflowExecutionInfo())
+	}
+	if len(runs) == 0 || !isOpen(runs[0]) {
+		list, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+			PageSize: 10,
+			Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND WorkflowId != %s",
+				spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(cluster)), strconv.Quote(spec.WorkflowID(cluster))),
+		})
+		if err != nil {
+			return Run{}, fmt.Errorf("listing the upgrades of %s: %w", cluster, err)
+		}
+		runs = append(runs, list.GetExecutions()...)
+	}
+	if len(runs) == 0 {
+		return Run{}, fmt.Errorf("%w for cluster %s", ErrNoRun, cluster)
+	}
+	best := slices.MaxFunc(runs, func(a, b *workflowpb.WorkflowExecutionInfo) int {
+		switch {
+		case isOpen(a) == isOpen(b):
+			return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime())
+		case isOpen(a):
+			return 1
+		}
+		return -1
+	})
+	return Run{Cluster: cluster, WorkflowID: best.GetExecution().GetWorkflowId(), RunID: best.GetExecution().GetRunId(), Open: isOpen(best), client: c}, nil
+}
+
+func isOpen(info *workflowpb.WorkflowExecutionInfo) bool {
+	return info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING || info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_PAUSED
+}

@@ -1,0 +1,61 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+
+	"github.com/refit-project/refit/spec"
+)
+
+const followEvery = 400 * time.Millisecond
+
+// Follow shows the run's status a few times a second, and returns the final one
+// once the run's cleanup is over. It waits out an outage of Temporal. The end of
+// ctx only stops the following: the run goes on.
+func (r Run) Follow(ctx context.Context, show func(spec.Status)) (spec.Status, error) {
+	known := spec.Status{Cluster: r.Cluster, WorkflowID: r.WorkflowID, RunID: r.RunID, Phase: spec.PhasePreflight}
+	for {
+		s, err := r.look(ctx, known, show)
+		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+			return known, err
+		}
+		if ctx.Err() != nil {
+			return known, ctx.Err()
+		}
+		if err != nil {
+			s = known
+			s.Waiting = "waiting for Temporal, which doesn't answer"
+		}
+		show(s)
+		if known = s; s.Phase.Final() {
+			return s, nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(followEvery):
+		}
+	}
+}
+
+// look sees a run that ended with no cleanup of its own through its repair.
+func (r Run) look(ctx context.Context, known spec.Status, show func(spec.Status)) (spec.Status, error) {
+	bounded, cancel := context.WithTimeout(ctx, 3*queryTimeout)
+	defer cancel()
+	s, err := r.status(bounded, known)
+	if err != nil || s.Phase != spec.PhaseTerminated {
+		return s, err
+	}
+	repairing := s
+	repairing.Phase, repairing.Waiting = spec.PhaseCleaningUp, "waiting for workflow "+spec.RepairWorkflowID(r.Cluster)+", since "+s.Message
+	show(repairing)
+	repaired, err := Repair(ctx, r.client, r.Cluster)
+	s.Notes = append(s.Notes, repaired.Settled...)
+	if len(repaired.Problems) > 0 {
+		s.Phase, s.Message = spec.PhaseNeedsPerson, s.Message+"\n"+strings.Join(repaired.Problems, "\n")
+	}
+	return s, err
+}

@@ -1,0 +1,74 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	sdk "go.temporal.io/sdk/worker"
+
+	"github.com/refit-project/refit/activities"
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/owners"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/internal/undo"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/workflows"
+)
+
+// site serves one cluster: on its shared queue, and on the state folder's own.
+type site struct {
+	undo.Undoer
+	shared, folder sdk.Worker
+	leave          func()
+	stopSweeping   func()
+}
+
+func startSite(ctx context.Context, target undo.Undoer, temporal owners.Temporal, root source.Dir) (_ *site, err error) {
+	options := sdk.Options{
+		// A cancel reaches an activity only in the reply to a heartbeat.
+		MaxHeartbeatThrottleInterval: time.Second,
+		// A dead worker's cached workflows move on quickly, and a frozen one's
+		// open polls swallow few attempts.
+		StickyScheduleToStartTimeout:     time.Second,
+		MaxConcurrentActivityTaskPollers: 1,
+		// Each activity decides for itself when it can be handed over.
+		WorkerStopTimeout: 365 * 24 * time.Hour,
+	}
+	s := &site{Undoer: target, shared: sdk.New(temporal.Client, spec.TaskQueue(target.Cluster.Name), options)}
+	options.DisableWorkflowWorker = true
+	s.folder = sdk.New(temporal.Client, wire.FolderQueue(target.Cluster.Name, target.Folder.ID), options)
+	workflows.Register(s.shared)
+	activities.Register(s.shared, target, temporal, root)
+	activities.Register(s.folder, target, temporal, root)
+
+	if s.leave, err = target.Folder.Attend(target.Cluster.Name); err != nil {
+		return nil, err
+	}
+	if err := s.folder.Start(); err != nil {
+		s.leave()
+		return nil, err
+	}
+	if err := s.shared.Start(); err != nil {
+		s.leave()
+		s.folder.Stop()
+		return nil, err
+	}
+	ctx, s.stopSweeping = context.WithCancel(ctx)
+	go (&sweeper{Undoer: target, temporal: temporal}).run(ctx)
+	return s, nil
+}
+
+func (s *site) stop() {
+	s.stopSweeping()
+	s.leave()
+	s.shared.Stop()
+	// Work may be running with no activity attached just now. Other workers would
+	// take it for lost if this folder's queue went silent.
+	_ = await.Quietly(context.Background(), 200*time.Millisecond, func() (bool, error) {
+		busy, err := s.Folder.Busy()
+		return !busy || s.Folder.Attended(s.Cluster.Name), err
+	})
+	s.folder.Stop()
+	s.Cluster.Close()
+}

@@ -1,0 +1,107 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/refit-project/refit/internal/owners"
+	"github.com/refit-project/refit/internal/undo"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/starter"
+)
+
+const (
+	sweepEvery = 5 * time.Second
+	// While the cluster refuses a repair, the pause doubles up to this.
+	longestPause = 2 * time.Minute
+	pruneEvery   = 24 * time.Hour
+)
+
+// sweeper is the last layer of the promise. A workflow that is terminated runs no
+// code, so the sweeper works from the marks in the cluster.
+type sweeper struct {
+	undo.Undoer
+	temporal owners.Temporal
+	pruned   time.Time
+	// said keeps a lasting condition from being logged at every sweep.
+	said string
+}
+
+func (s *sweeper) run(ctx context.Context) {
+	for pause := sweepEvery; ; {
+		switch settled, err := s.sweep(ctx); {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			s.warn("could not sweep", err.Error())
+		case settled:
+			pause = sweepEvery
+		default:
+			pause = min(2*pause, longestPause)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *sweeper) sweep(ctx context.Context) (settled bool, err error) {
+	// Listed before the marks are read, so that a run that starts in between keeps its plans.
+	planOwners := s.Folder.PlanOwners(s.Cluster.Name)
+	runs, err := s.Runs(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := s.tidyFolder(planOwners, runs); err != nil {
+		s.Log.Warn("could not tidy the state folder", zap.Error(err))
+	}
+	var foreign []string
+	for _, run := range runs {
+		if run.Owner.Temporal != s.temporal.ID {
+			foreign = append(foreign, run.Owner.String())
+		}
+	}
+	s.warn("the cluster has marks of another Temporal, which are left alone", strings.Join(foreign, ", "))
+	found, err := s.temporal.Sort(ctx, runs)
+	if err != nil || len(found.Runs) == 0 {
+		return true, err
+	}
+	s.Log.Info("repairing what a closed run left behind", zap.Stringer("run", found.Runs[0].Owner))
+	repaired, err := starter.Repair(ctx, s.temporal.Client, s.Cluster.Name)
+	if len(repaired.Problems) > 0 {
+		s.Log.Error("the repair needs a person", zap.Strings("problems", repaired.Problems), zap.Strings("settled", repaired.Settled))
+		return false, err
+	}
+	if err == nil {
+		s.Log.Info("repaired", zap.Strings("settled", repaired.Settled))
+	}
+	return true, err
+}
+
+// tidyFolder removes the plans of runs that hold nothing, and old records.
+func (s *sweeper) tidyFolder(planOwners []string, runs []wire.Run) (err error) {
+	for _, owner := range planOwners {
+		if !slices.ContainsFunc(runs, func(run wire.Run) bool { return run.Owner.Key() == owner }) {
+			err = errors.Join(err, s.Folder.RemovePlans(s.Cluster.Name, owner))
+		}
+	}
+	if time.Since(s.pruned) > pruneEvery {
+		s.pruned = time.Now()
+		err = errors.Join(err, s.Folder.Prune())
+	}
+	return err
+}
+
+func (s *sweeper) warn(message, cause string) {
+	if cause != "" && cause != s.said {
+		s.Log.Warn(message, zap.String("cause", cause))
+	}
+	s.said = cause
+}

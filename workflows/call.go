@@ -1,0 +1,103 @@
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+const (
+	heartbeatTimeout = 10 * time.Second
+	// Activities keep their own timeouts, and can then say what they waited for.
+	noTimeout    = 365 * 24 * time.Hour
+	betweenTries = 2 * time.Second
+	// A state folder is lost once it has missed this many calls of folderPatience each.
+	folderMisses   = 2
+	folderPatience = 15 * time.Second
+	maxSummary     = 200
+)
+
+// call runs an activity on the cluster's queue. Temporal retries outages and
+// dead workers without limit. Unexpected errors are counted here, since a frozen
+// worker can swallow attempts that never ran.
+func call[O any](ctx workflow.Context, name, about string, in any) (O, error) {
+	return callWith[O](ctx, workflow.ActivityOptions{Summary: about}, name, in)
+}
+
+// do is call for an activity with no result.
+func do(ctx workflow.Context, name, about string, in any) error {
+	_, err := call[struct{}](ctx, name, about, in)
+	return err
+}
+
+func callWith[O any](ctx workflow.Context, options workflow.ActivityOptions, name string, in any) (out O, err error) {
+	options.Summary = text.Clip(options.Summary, maxSummary)
+	options.StartToCloseTimeout, options.HeartbeatTimeout = noTimeout, heartbeatTimeout
+	options.RetryPolicy = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1}
+	options.WaitForCancellation = true // or the undo would race the change
+	for try := 1; ; try++ {
+		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), name, in).Get(ctx, &out)
+		var app *temporal.ApplicationError
+		if !errors.As(err, &app) || app.Type() != wire.ErrorUnexpected || try == fault.Tries {
+			return out, err
+		}
+		if err := workflow.Sleep(ctx, betweenTries); err != nil {
+			return out, err
+		}
+	}
+}
+
+// attach runs an activity about work in the runner, on a worker that has the
+// work's state folder. Folder is where to try first, if that is known. The work is
+// lost only if that folder stays silent while another worker answers: with no
+// worker at all, the right one may yet come back.
+func attach(ctx workflow.Context, cluster, folder, name, about string, in any) (wire.Outcome, error) {
+	for misses := 0; ; {
+		options := workflow.ActivityOptions{Summary: about}
+		if folder != "" {
+			options.TaskQueue, options.ScheduleToStartTimeout = wire.FolderQueue(cluster, folder), folderPatience
+		}
+		out, err := callWith[wire.Outcome](ctx, options, name, in)
+		var timeout *temporal.TimeoutError
+		switch {
+		case errors.As(err, &timeout) && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
+			folder = ""
+			misses++
+		case err != nil || out.Phase != "":
+			return out, err
+		case misses == folderMisses:
+			return wire.Outcome{Folder: out.Folder, Phase: runner.Lost}, nil
+		default:
+			folder = out.Folder
+		}
+	}
+}
+
+// child runs a child workflow to its close, and returns what it did even if it failed.
+func child(ctx workflow.Context, name, id, about string, in any) (result wire.Result, end ending) {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: id, StaticSummary: text.Clip(about, maxSummary),
+		WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
+		// If this workflow is terminated, the child still cleans up.
+		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
+		WaitForCancellation: true,
+	})
+	err := workflow.ExecuteChildWorkflow(ctx, name, in).Get(ctx, &result)
+	var app *temporal.ApplicationError
+	var cancelled *temporal.CanceledError
+	switch { // a child that was terminated has no details
+	case errors.As(err, &app):
+		_ = app.Details(&result)
+	case errors.As(err, &cancelled):
+		_ = cancelled.Details(&result)
+	}
+	return result, judge(ctx, err)
+}

@@ -1,0 +1,152 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/internal/settle"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	// One run starts at most this many children, which keeps its history short.
+	batchSize = 200
+	// Nodes that join at the old version are rolled too, but not for ever.
+	maxPasses = 5
+	// maxReports bounds the signals that a roll adds to the run's history.
+	maxReports = 100
+)
+
+type nodesRun struct {
+	step
+	roll   wire.Roll
+	nodes  wire.Nodes
+	budget roll.Budget
+	total  int
+	end    ending
+}
+
+// nodesStep rolls the selected nodes, and ends only when a new look finds none due.
+func nodesStep(ctx workflow.Context, in wire.Step, earlier wire.Roll) (wire.Result, error) {
+	r := &nodesRun{step: step{Step: in, result: earlier.Result}, roll: earlier}
+	r.nodes = wire.Nodes{Run: in.Run, Selection: roll.Of(in.Spec.Nodes, in.Version)}
+	return r.run(ctx, func(wire.Opened) error {
+		for room := batchSize; room > 0 || ctx.Err() != nil; {
+			r.workOn(ctx, "")
+			ask := r.nodes
+			ask.Rolled, ask.Limit = r.roll.Rolled, room
+			due, err := call[wire.Due](ctx, wire.ListDueNodes, "", ask)
+			if err != nil {
+				return err
+			}
+			if due.Due == 0 {
+				r.result.Summary = rollSummary(r.roll.Upgraded, due.Selected, in.Version)
+				return nil
+			}
+			if r.roll.Passes == maxPasses {
+				return ending{failed, fmt.Sprintf("nodes keep joining that need the upgrade: %s. Update what creates them, then run again", text.List(roll.Names(due.Nodes), 5))}
+			}
+			if due.Due == len(due.Nodes) {
+				r.roll.Passes++
+			}
+			if end := r.batch(ctx, due); !end.ok() {
+				return end
+			}
+			room -= len(due.Nodes)
+		}
+		// No child is open here: continuing as new would cancel it.
+		r.roll.Result = r.result
+		return workflow.NewContinueAsNewError(ctx, wire.WorkflowNodesStep, in, r.roll)
+	})
+}
+
+// batch starts nodes as the budget allows. After a failure it starts no more,
+// and lets the others finish.
+func (r *nodesRun) batch(ctx workflow.Context, due wire.Due) ending {
+	r.total = len(r.roll.Rolled) + due.Due
+	r.budget = roll.Budget{Queue: due.Nodes, Limit: r.Spec.Nodes.MaxUnavailable.Of(due.Selected), Canary: *r.Spec.Nodes.Canary && !r.roll.CanaryDone}
+	r.result.Changed = true
+	r.progress(ctx)
+	patient := cleanup(ctx).ctx
+	for len(r.budget.Queue) > 0 && r.end.ok() {
+		finished := len(r.roll.Rolled)
+		end := judge(ctx, r.startSome(ctx))
+		r.end = r.end.and(end)
+		_ = workflow.Await(patient, func() bool { return len(r.budget.Busy) == 0 || len(r.roll.Rolled) > finished || !r.end.ok() })
+	}
+	_ = workflow.Await(patient, func() bool { return len(r.budget.Busy) == 0 })
+	return r.end
+}
+
+// startSome starts the nodes that may start, or else waits until one may.
+func (r *nodesRun) startSome(ctx workflow.Context) error {
+	down, err := call[[]roll.Node](ctx, wire.ListDownNodes, "", r.nodes)
+	if err != nil || !r.end.ok() {
+		return err
+	}
+	start, blockers := r.budget.Next(down)
+	if len(blockers) > 0 {
+		ask := r.nodes
+		ask.Budget, ask.Timeout = r.budget, r.Spec.Validate.Timeout
+		return do(ctx, wire.AwaitBudget, "", ask)
+	}
+	for _, n := range start {
+		in := wire.Node{
+			Run: r.Run, Node: n, Version: r.Version, Dir: r.Dir, First: r.roll.Upgraded+len(r.budget.Busy) == 0,
+			Drain: r.Spec.Nodes.Drain, Upgrade: r.Spec.Nodes.Upgrade, Validate: r.Spec.Validate,
+		}
+		r.budget.Queue, r.budget.Busy = without(r.budget.Queue, n), append(r.budget.Busy, n)
+		workflow.Go(ctx, func(ctx workflow.Context) { r.rollNode(ctx, in) })
+	}
+	return nil
+}
+
+func (r *nodesRun) rollNode(ctx workflow.Context, in wire.Node) {
+	name := in.Node.Name
+	work := spec.Work{Object: name, WorkflowID: workflow.GetInfo(ctx).WorkflowExecution.ID + "/" + name}
+	r.active = append(r.active, work)
+	result, end := child(ctx, wire.WorkflowNode, work.WorkflowID, name, in)
+	addNotes(&r.result.Notes, result.Notes)
+	r.end = r.end.and(end)
+	if end.ok() {
+		r.finished(ctx, in.Node, result)
+	} else { // it may have been terminated, and must not wait for the others to be released
+		report := settle.Node(cleanup(ctx), r.Run, wire.MarkedNode{Name: name, Seq: r.Seq, Holder: work.WorkflowID})
+		r.end = r.end.settled(report, &r.result.Notes)
+	}
+	r.active, r.budget.Busy = without(r.active, work), without(r.budget.Busy, in.Node)
+}
+
+func (r *nodesRun) finished(ctx workflow.Context, n roll.Node, result wire.Result) {
+	r.roll.Rolled = append(r.roll.Rolled, n.UID)
+	if !result.Skipped {
+		r.roll.Upgraded++
+		r.roll.CanaryDone = r.roll.CanaryDone || !n.ControlPlane
+		r.budget.Canary = r.budget.Canary && !r.roll.CanaryDone
+	}
+	r.progress(ctx)
+}
+
+func (r *nodesRun) progress(ctx workflow.Context) {
+	done := len(r.roll.Rolled)
+	r.result.Summary = fmt.Sprintf("%d/%d done", done, r.total)
+	if done%(r.total/maxReports+1) == 0 {
+		r.report(ctx)
+	}
+}
+
+func rollSummary(upgraded, selected int, version string) string {
+	if others := selected - upgraded; others > 0 && version != "" {
+		return fmt.Sprintf("%d upgraded, %d already at %s", upgraded, others, version)
+	}
+	return fmt.Sprintf("%d upgraded", upgraded)
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(other T) bool { return other == item })
+}
