@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/await"
@@ -61,8 +62,17 @@ func (s *set) reach(ctx context.Context) (identity types.UID, err error) {
 	return identity, nil
 }
 
-// lock first has repaired what a closed run left, rather than be refused for it.
+// lock refuses the run if it has no right to take the lock.
 func (s *set) lock(ctx context.Context, run wire.Run) error {
+	err := s.Cluster.Explain(ctx, s.repairAndLock(ctx, run))
+	if fault.KindOf(err) == fault.Unexpected && apierrors.IsForbidden(err) {
+		return fault.Refusef("%w\nGive the worker's credentials that right", err)
+	}
+	return err
+}
+
+// repairAndLock first has what a closed run left repaired, rather than be refused for it.
+func (s *set) repairAndLock(ctx context.Context, run wire.Run) error {
 	if err := s.stillOpen(ctx, run); err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, e
 	if work, err = l.assign(work); err != nil || work.Folder != s.Folder.ID {
 		return work, err
 	}
-	job.Key, job.NotAfter, job.Secrets = work.Key, notAfter, s.Cluster.Secrets()
+	job.Key, job.Cluster, job.NotAfter, job.Secrets = work.Key, s.Cluster.Name, notAfter, s.Cluster.Secrets()
 	return work, s.Folder.Start(ctx, job)
 }
 

@@ -21,11 +21,11 @@ import (
 func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
 	// The list lags behind, so the conventional ID is asked for by name.
 	var runs []*workflowpb.WorkflowExecutionInfo
-	d, err := c.DescribeWorkflowExecution(ctx, spec.WorkflowID(cluster), "")
+	d, err := c.DescribeWorkflow(ctx, spec.WorkflowID(cluster), "")
 	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
 		return Run{}, fmt.Errorf("looking for an upgrade of %s: %w", cluster, err)
 	} else if !none {
-		runs = append(runs, d.GetWorkflowExecutionInfo())
+		runs = append(runs, d.RawResponse.GetWorkflowExecutionInfo())
 	}
 	if len(runs) == 0 || !isOpen(runs[0]) {
 		list, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{

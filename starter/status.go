@@ -35,10 +35,11 @@ func (r Run) Status(ctx context.Context) (spec.Status, error) {
 
 // status falls back on known for what only a worker could tell.
 func (r Run) status(ctx context.Context, known spec.Status) (spec.Status, error) {
-	d, err := r.client.DescribeWorkflowExecution(ctx, r.WorkflowID, r.RunID)
+	description, err := r.client.DescribeWorkflow(ctx, r.WorkflowID, r.RunID)
 	if err != nil {
 		return known, fmt.Errorf("asking Temporal about %s: %w", r.WorkflowID, err)
 	}
+	d := description.RawResponse
 	var s spec.Status
 	if isOpen(d.GetWorkflowExecutionInfo()) {
 		s = r.openStatus(ctx, d, known)
@@ -85,8 +86,8 @@ func (r Run) addDetail(ctx context.Context, step *spec.StepStatus) {
 	step.Summary = cmp.Or(detail.Summary, step.Summary)
 	for i, work := range detail.Active {
 		if i <= maxDetails {
-			if d, err := r.client.DescribeWorkflowExecution(ctx, work.WorkflowID, ""); err == nil {
-				now := pending(d)
+			if d, err := r.client.DescribeWorkflow(ctx, work.WorkflowID, ""); err == nil {
+				now := pending(d.RawResponse)
 				work.Doing, work.Waiting, work.Deadline = now.Doing, now.Waiting, now.Deadline
 			}
 		}

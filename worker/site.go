@@ -66,7 +66,7 @@ func (s *site) stop() {
 	// Work may be running with no activity attached just now. Other workers would
 	// take it for lost if this folder's queue went silent.
 	_ = await.Quietly(context.Background(), 200*time.Millisecond, func() (bool, error) {
-		busy, err := s.Folder.Busy()
+		busy, err := s.Folder.Busy(s.Cluster.Name)
 		return !busy || s.Folder.Attended(s.Cluster.Name), err
 	})
 	s.folder.Stop()

@@ -49,6 +49,7 @@ func terraformStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
 			case !apply.NoPlan:
 				return t.validate(ctx)
 			}
+			t.result.Changed = false
 		}
 		return t.keepsLosingPlans()
 	})

@@ -25,7 +25,13 @@ func upgrade(ctx workflow.Context, input json.RawMessage) (spec.Status, error) {
 	}
 	r.resolved()
 
-	end := judge(ctx, r.forward(ctx))
+	end := judge(ctx, do(ctx, wire.Lock, "", r.in.Run))
+	if end.severity == refused {
+		return r.close(ctx, end)
+	}
+	if end.ok() {
+		end = judge(ctx, r.forward(ctx))
+	}
 
 	if !end.ok() && end.severity != refused {
 		r.status.Phase, r.status.Message = spec.PhaseCleaningUp, end.message
@@ -39,9 +45,6 @@ func upgrade(ctx workflow.Context, input json.RawMessage) (spec.Status, error) {
 }
 
 func (r *run) forward(ctx workflow.Context) error {
-	if err := do(ctx, wire.Lock, "", r.in.Run); err != nil {
-		return err
-	}
 	if err := r.preflight(ctx); err != nil {
 		return err
 	}

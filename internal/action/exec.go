@@ -61,7 +61,7 @@ func (c Command) Run(scratch string, output, alive *os.File) error {
 	select {
 	case err := <-ended:
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-			return fmt.Errorf("ended with %s", exit)
+			return fmt.Errorf("ended with %w", exit)
 		}
 		return err
 	case <-time.After(c.Timeout):

@@ -90,6 +90,9 @@ func (k *kubeClient) rollout(namespace, name string) (string, error) {
 		return "", nil
 	}
 	why := fmt.Sprintf("is not ready: %d/%d updated and available", max(0, d.Status.AvailableReplicas-old), want)
+	if old > 0 {
+		why += ", " + text.Count(int(old), "old pod") + " left"
+	}
 	pods, err := k.clients.CoreV1().Pods(namespace).List(k.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
 	if err != nil {
 		return "", err

@@ -23,6 +23,8 @@ type Pending struct {
 func ListPending(ctx context.Context, c *cluster.Cluster) ([]Pending, error) {
 	list, err := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{
 		LabelSelector: "owner=helm,status in (pending-install,pending-upgrade,pending-rollback)",
+		// From the API server's cache: otherwise each sweep could read every Secret from etcd.
+		ResourceVersion: "0",
 	})
 	if apierrors.IsForbidden(err) && c.Ready(ctx) {
 		return nil, nil
@@ -32,11 +34,8 @@ func ListPending(ctx context.Context, c *cluster.Cluster) ([]Pending, error) {
 	}
 	var pending []Pending
 	for _, secret := range list.Items {
-		stamp, err := mark.Read[mark.Revision]("Secret "+secret.Namespace+"/"+secret.Name, secret.Annotations)
-		if err != nil {
-			return nil, err
-		}
-		if stamp != nil {
+		// A stamp that this version can't read is not its to settle.
+		if stamp, _ := mark.Read[mark.Revision](secret.Name, secret.Annotations); stamp != nil {
 			pending = append(pending, Pending{secret.Namespace, secret.Labels["name"], *stamp})
 		}
 	}

@@ -39,7 +39,7 @@ func update(ctx context.Context, c *cluster.Cluster, name string, decide decisio
 		if err != nil {
 			return fmt.Errorf("reading node %s: %w", name, err)
 		}
-		m, err := readMark(node)
+		m, err := readMark(node.ObjectMeta)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func update(ctx context.Context, c *cluster.Cluster, name string, decide decisio
 	}
 }
 
-func readMark(node *corev1.Node) (*mark.Node, error) {
+func readMark(node metav1.ObjectMeta) (*mark.Node, error) {
 	return mark.Read[mark.Node]("node "+node.Name, node.Annotations)
 }
 

@@ -48,28 +48,3 @@ func Release(ctx context.Context, c *cluster.Cluster, name string, owner mark.Ow
 	})
 	return r, err
 }
-
-// Marked is a node and its mark.
-type Marked struct {
-	Name string    `json:"name"`
-	Mark mark.Node `json:"mark"`
-}
-
-// List returns the marked nodes of all owners, read from the API server.
-func List(ctx context.Context, c *cluster.Cluster) ([]Marked, error) {
-	nodes, err := c.Nodes(ctx, mark.OwnerLabel)
-	if err != nil {
-		return nil, err
-	}
-	var marked []Marked
-	for i := range nodes {
-		m, err := readMark(&nodes[i])
-		if err != nil {
-			return nil, err
-		}
-		if m != nil {
-			marked = append(marked, Marked{nodes[i].Name, *m})
-		}
-	}
-	return marked, nil
-}

@@ -37,14 +37,14 @@ func Identify(ctx context.Context, c client.Client, namespace string) (Temporal,
 
 // IsOpen reports whether a run is open. With no run ID it follows continue-as-new.
 func (t Temporal) IsOpen(ctx context.Context, workflowID, runID string) (bool, error) {
-	d, err := t.Client.DescribeWorkflowExecution(ctx, workflowID, runID)
+	d, err := t.Client.DescribeWorkflow(ctx, workflowID, runID)
 	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 		return false, nil
 	}
 	if err != nil {
 		return false, fault.Transientf("waiting for Temporal: %w", err)
 	}
-	switch d.GetWorkflowExecutionInfo().GetStatus() {
+	switch d.Status {
 	case enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, enumspb.WORKFLOW_EXECUTION_STATUS_PAUSED:
 		return true, nil
 	case enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:

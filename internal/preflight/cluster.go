@@ -26,7 +26,7 @@ func (c *checker) readCluster(ctx context.Context) {
 		return err
 	})
 	c.read(ctx, "nodes", func() error {
-		marked, err := hold.List(ctx, c.Cluster)
+		marked, err := hold.All(ctx, c.Cluster)
 		for _, n := range marked {
 			if n.Mark.Held && n.Mark.Owner != c.Self {
 				c.report(nodeHeld, "node "+n.Name, remedy, "It is held by another upgrade, %s.", n.Mark.Owner)

@@ -93,9 +93,12 @@ func (f *Folder) Prune() error {
 	})
 }
 
-// Busy reports whether any work is running.
-func (f *Folder) Busy() (busy bool, err error) {
+// Busy reports whether any work for a cluster is running.
+func (f *Folder) Busy(cluster string) (busy bool, err error) {
 	err = f.each(func(w workDir) error {
+		if c, err := read[claim](w.file("claim")); err != nil || c == nil || c.Cluster != cluster {
+			return err
+		}
 		state, err := w.inspect()
 		busy = busy || state.Phase == Running
 		return err

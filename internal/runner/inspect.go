@@ -5,8 +5,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/refit-project/refit/internal/await"
 )
 
@@ -83,20 +81,4 @@ func (w workDir) inspect() (State, error) {
 		return State{Phase: Running}, nil
 	}
 	return State{Phase: Lost}, nil
-}
-
-// locked reports whether some process holds a shared lock on the file.
-func locked(path string) (bool, error) {
-	// Probes take turns, or one would take another's for a sign of life.
-	turn := flock.New(path + ".probe")
-	if err := turn.Lock(); err != nil {
-		return false, err
-	}
-	defer func() { _ = turn.Close() }()
-	probe := flock.New(path)
-	free, err := probe.TryLock()
-	if err != nil {
-		return false, err
-	}
-	return !free, probe.Close()
 }

@@ -25,6 +25,7 @@ type Result struct {
 // claim is the one record for which starting and forbidding compete.
 type claim struct {
 	Key       string `json:"key"`
+	Cluster   string `json:"cluster,omitempty"`
 	Forbidden bool   `json:"forbidden,omitempty"`
 	// PID is for people. The lock on alive is what shows that the runner lives.
 	PID int `json:"pid,omitempty"`

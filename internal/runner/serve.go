@@ -41,13 +41,15 @@ func Serve(dir string, input io.Reader) error {
 	}
 	// Closing, unlike unlocking, leaves the lock with a command that inherited it.
 	defer func() { _ = alive.Close() }()
-	if err := syscall.Flock(int(alive.Fd()), syscall.LOCK_SH); err != nil {
+	if err := syscall.Flock(int(alive.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil // another runner has the key
+	} else if err != nil {
 		return fmt.Errorf("locking %s: %w", alive.Name(), err)
 	}
 	if time.Now().After(job.NotAfter) {
 		return nil
 	}
-	mine := claim{Key: job.Key, PID: os.Getpid()}
+	mine := claim{Key: job.Key, Cluster: job.Cluster, PID: os.Getpid()}
 	if job.Command != nil {
 		mine.Overdue = time.Now().Add(job.Command.Timeout + overdueAfter)
 	}

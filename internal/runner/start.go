@@ -24,7 +24,8 @@ const Argument = "__runner"
 // Job is what a runner does: one of Command and Terraform. It reaches the runner
 // through a pipe, and is never stored.
 type Job struct {
-	Key string `json:"key"`
+	Key     string `json:"key"`
+	Cluster string `json:"cluster"`
 	// NotAfter is when the permission to start runs out. A worker that was frozen
 	// just before the start, and given up for lost, can't start the work later.
 	NotAfter  time.Time       `json:"notAfter"`
@@ -73,7 +74,7 @@ func (f *Folder) Start(ctx context.Context, job Job) error {
 		case !exited:
 			return false, nil
 		case exit == nil:
-			return false, fault.Transientf("the runner took too long to start; trying again")
+			return false, fault.Transientf("the runner has not started yet; trying again")
 		}
 		return false, fmt.Errorf("the runner did not start (%w): %s", exit, strings.TrimSpace(complaint.String()))
 	})

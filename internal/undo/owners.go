@@ -30,7 +30,7 @@ func (u Undoer) Runs(ctx context.Context) ([]wire.Run, error) {
 	if locked != nil {
 		add(locked.Owner)
 	}
-	nodes, err := hold.List(ctx, u.Cluster)
+	nodes, err := hold.Glance(ctx, u.Cluster)
 	if err != nil {
 		return nil, err
 	}

@@ -34,9 +34,9 @@ func (u Undoer) Forbid(ctx context.Context, scope wire.Run) (marks wire.Marks, e
 	if marks.Step, err = u.Lock(scope).Forbid(ctx, scope.Seq); err != nil {
 		return marks, err
 	}
-	marked, err := hold.List(ctx, u.Cluster)
+	marked, err := hold.Of(ctx, u.Cluster, scope.Owner)
 	for _, n := range marked {
-		if n.Mark.Owner == scope.Owner && (scope.Seq == 0 || n.Mark.Seq <= scope.Seq) {
+		if scope.Seq == 0 || n.Mark.Seq <= scope.Seq {
 			marks.Nodes = append(marks.Nodes, wire.MarkedNode{Name: n.Name, Seq: n.Mark.Seq, Holder: n.Mark.Holder})
 		}
 	}

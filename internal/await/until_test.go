@@ -1,0 +1,93 @@
+package await
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/refit-project/refit/internal/fault"
+)
+
+// These tests run on synctest's clock, so their times are exact.
+func TestUntil(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		wait    Wait
+		spent   time.Duration
+		blocked func(at time.Duration) bool
+		took    time.Duration
+		failure string
+	}{
+		"clear at once": {blocked: func(time.Duration) bool { return false }},
+		"a break restarts the stable time": {
+			wait:    Wait{StableFor: 5 * s, Recheck: s},
+			blocked: func(at time.Duration) bool { return at == 3*s },
+			took:    9 * s,
+		},
+		"the stable time may outlast the timeout": {
+			wait:    Wait{Timeout: s, StableFor: 5 * s},
+			blocked: func(time.Duration) bool { return false },
+			took:    5 * s,
+		},
+		"a timeout quotes the obstacle": {
+			wait:    Wait{Failure: "it was not done", Timeout: time.Minute},
+			blocked: func(time.Duration) bool { return true },
+			took:    time.Minute, failure: "it was not done within 1m:\n  in the way",
+		},
+		"a retry has only the rest of the timeout": {
+			wait: Wait{Failure: "it was not done", Timeout: time.Minute}, spent: 55 * s,
+			blocked: func(time.Duration) bool { return true },
+			took:    5 * s, failure: "it was not done within 1m:\n  in the way",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				start := time.Now()
+				ctx, _ := Track(t.Context(), Progress{Spent: c.spent})
+				err := Until(ctx, c.wait, func() (string, error) {
+					if c.blocked(time.Since(start)) {
+						return "in the way", nil
+					}
+					return "", nil
+				})
+				failure := ""
+				if err != nil {
+					failure = err.Error()
+				}
+				if took := time.Since(start); took != c.took || failure != c.failure || (err != nil && fault.KindOf(err) != fault.Failed) {
+					t.Errorf("took %v with %q, want %v with %q", took, failure, c.took, c.failure)
+				}
+			})
+		})
+	}
+}
+
+func TestUntilLooksWhenWokenAndReportsProgress(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		ctx, tracker := Track(ctx, Progress{})
+		start, wake, looks := time.Now(), make(chan struct{}), make(chan time.Duration, 10)
+		done := make(chan error)
+		go func() {
+			done <- Until(ctx, Wait{Timeout: time.Hour, Recheck: time.Hour, Wake: wake}, func() (string, error) {
+				looks <- time.Since(start)
+				return "in the way", nil
+			})
+		}()
+		<-looks
+		wake <- struct{}{}
+		if at := <-looks; at != minGap {
+			t.Errorf("looked again after %v, want %v", at, minGap)
+		}
+		synctest.Wait()
+		if p := tracker.Progress(); p.Waiting != "in the way" || p.Spent != minGap || !p.Deadline.Equal(start.Add(time.Hour)) {
+			t.Errorf("progress is %+v", p)
+		}
+		cancel()
+		if err := <-done; !errors.Is(err, context.Canceled) {
+			t.Errorf("ended with %v", err)
+		}
+	})
+}

@@ -1,0 +1,113 @@
+package roll
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+)
+
+func node(name, kubelet string, ready bool, labels ...string) corev1.Node {
+	var n corev1.Node
+	n.Name, n.Labels, n.Status.NodeInfo.KubeletVersion = name, map[string]string{}, kubelet
+	for _, label := range labels {
+		key, value, _ := strings.Cut(label, "=")
+		n.Labels[key] = value
+	}
+	if ready {
+		n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	}
+	return n
+}
+
+func TestOrderAndDown(t *testing.T) {
+	nodes := []corev1.Node{
+		node("a", "v1.33.4", true), node("b-down", "v1.33.4", false), node("done", "v1.34.3", true), node("ahead", "v1.35.0", true),
+		node("odd", "unreadable", true), node("skipped", "v1.33.4", false), node("gpu", "v1.33.4", false, "pool=gpu"),
+		node("new-label", "v1.33.4", true, "node-role.kubernetes.io/control-plane="),
+		node("old-label", "v1.33.4", true, "node-role.kubernetes.io/master=true"),
+		node("other-pool", "v1.33.4", false, "node-role.kubernetes.io/etcd=true", "pool=gpu"),
+	}
+	s := Selection{Selector: "pool!=gpu", Skip: []string{"skipped"}, Version: "v1.34"}
+	selected, err := s.Select(nodes)
+	if got, want := Names(s.Order(selected)), []string{"new-label", "old-label", "b-down", "a", "odd"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("order is %v (%v), want %v", got, err, want)
+	}
+	down, err := s.Down(nodes)
+	if got, want := Names(down), []string{"other-pool", "b-down"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("down are %v (%v), want %v", got, err, want)
+	}
+}
+
+// nodes reads "C1 w1": a capital marks the control plane.
+func nodes(names string) (list []Node) {
+	for name := range strings.FieldsSeq(names) {
+		list = append(list, Node{Name: name, ControlPlane: name[0] == 'C'})
+	}
+	return list
+}
+
+func TestNext(t *testing.T) {
+	for _, c := range []struct {
+		name, queue, busy, down string
+		limit                   int
+		canary                  bool
+		start, blockers         string
+	}{
+		{name: "the control plane goes singly", queue: "C1 C2 w1", limit: 3, start: "C1"},
+		{name: "workers wait for it", queue: "w1", busy: "C2", limit: 3},
+		{name: "it waits for its peers", queue: "C1 w1", down: "C2", limit: 3, blockers: "C2"},
+		{name: "but not for a worker", queue: "C1 w1", down: "w1", limit: 1, start: "C1"},
+		{name: "the canary goes alone", queue: "w1 w2", limit: 2, canary: true, start: "w1"},
+		{name: "and is waited for", queue: "w2", busy: "w1", limit: 2, canary: true},
+		{name: "the window fills", queue: "w2 w3 w4", busy: "w1", limit: 3, start: "w2 w3"},
+		{name: "a busy node counts once", queue: "w2 w3", busy: "w1", down: "w1", limit: 2, start: "w2"},
+		{name: "a node that is down goes first", queue: "w1 w2", down: "w2 w9", limit: 1, start: "w2"},
+		{name: "and counts while others start", queue: "w1 w2 w3", down: "w3", limit: 2, start: "w3 w1"},
+		{name: "one outside the queue spends the budget", queue: "w1", down: "w9", limit: 1, blockers: "w9"},
+	} {
+		start, blockers := Budget{Queue: nodes(c.queue), Busy: nodes(c.busy), Limit: c.limit, Canary: c.canary}.Next(nodes(c.down))
+		if !slices.Equal(start, nodes(c.start)) || !slices.Equal(blockers, nodes(c.blockers)) {
+			t.Errorf("%s: start %v and blockers %v, want %q and %q", c.name, Names(start), Names(blockers), c.start, c.blockers)
+		}
+	}
+}
+
+func TestNextKeepsToTheBudgetAndNeverStallsSilently(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		b := Budget{Limit: rapid.IntRange(1, 5).Draw(t, "limit"), Canary: rapid.Bool().Draw(t, "canary")}
+		var down []Node
+		unavailable := map[string]bool{}
+		for i := range 8 {
+			n := Node{Name: fmt.Sprint("w", i)}
+			switch rapid.IntRange(0, 5).Draw(t, "place") {
+			case 0:
+				b.Busy, unavailable[n.Name] = append(b.Busy, n), true
+			case 1:
+			default:
+				b.Queue = append(b.Queue, n)
+			}
+			if rapid.IntRange(0, 5).Draw(t, "health") == 0 {
+				down, unavailable[n.Name] = append(down, n), true
+			}
+		}
+		before := len(unavailable)
+		start, blockers := b.Next(down)
+		for _, n := range start {
+			unavailable[n.Name] = true
+		}
+		if len(unavailable) > max(before, b.Limit) {
+			t.Fatalf("starting %v takes %d nodes down", Names(start), len(unavailable))
+		}
+		if len(b.Queue) > 0 && len(b.Busy)+len(start)+len(blockers) == 0 {
+			t.Fatal("nothing starts, and nothing is named as the cause")
+		}
+	})
+}

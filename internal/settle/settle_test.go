@@ -1,0 +1,101 @@
+package settle
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/refit-project/refit/internal/hold"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
+)
+
+// script is a run that holds two nodes, the first with a running command, and
+// has a step with two releases. It records the calls, and fails the one named.
+type script struct {
+	calls []string
+	fail  string
+	lost  bool
+}
+
+var command = mark.Work{Key: "k", What: "the command for node a"}
+
+func (s *script) call(format string, args ...any) error {
+	call := fmt.Sprintf(format, args...)
+	if s.calls = append(s.calls, call); call == s.fail {
+		return errors.New("denied")
+	}
+	return nil
+}
+
+func (s *script) Forbid(scope wire.Run) (wire.Marks, error) {
+	return wire.Marks{
+		Nodes: []wire.MarkedNode{{Name: "a", Seq: 2, Holder: "node-a"}, {Name: "b", Seq: 2, Holder: "node-b"}},
+		Step:  &mark.Step{Seq: 2, Holder: "step", Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
+	}, s.call("forbid %d", scope.Seq)
+}
+
+func (s *script) StopHolder(id string) error { return s.call("stop %s", id) }
+
+func (s *script) StopWork(wire.Work) (wire.Outcome, error) {
+	if s.lost {
+		return wire.Outcome{Phase: runner.Lost}, s.call("await")
+	}
+	return wire.Outcome{Phase: runner.Ended}, s.call("await")
+}
+
+func (s *script) ReleaseNode(in wire.Unhold) (hold.Released, error) {
+	if in.Node == "a" && !slices.Contains(in.Stopped, command.Key) {
+		return hold.Released{Running: []mark.Work{command}}, nil
+	}
+	return hold.Released{}, s.call("release %s", in.Node)
+}
+
+func (s *script) RollBack(in wire.RollBack) ([]string, error) {
+	return nil, s.call("roll back %s", in.Release.Name)
+}
+
+func (s *script) Finish(scope wire.Run) ([]string, error) { return nil, s.call("finish %d", scope.Seq) }
+
+func (s *script) Together(tasks []func(Effects)) {
+	for _, task := range tasks {
+		task(s)
+	}
+}
+
+func TestRun(t *testing.T) {
+	const undo = "stop node-a, await, release a, stop node-b, release b, stop step, roll back second, roll back first, finish 2"
+	for name, c := range map[string]struct {
+		script         script
+		seq            int
+		calls          string
+		problems, held []string
+	}{
+		"a run is forbidden, awaited, undone and unlocked": {calls: "forbid 0, " + undo + ", finish 0"},
+		"a step keeps the lock":                            {seq: 2, calls: "forbid 2, " + undo},
+		"a refused release keeps the lock, and stops nothing else": {
+			script: script{fail: "release a"}, calls: "forbid 0, " + undo,
+			held: []string{"node a could not be released, and may still be cordoned: denied"},
+		},
+		"a failed rollback needs a person, and stops nothing else": {
+			script: script{fail: "roll back second"}, calls: "forbid 0, " + undo + ", finish 0", problems: []string{"denied"},
+		},
+		"a lost runner needs a person, and its node is released": {
+			script: script{lost: true}, calls: "forbid 0, " + undo + ", finish 0", problems: []string{Unknown(command)},
+		},
+		"nothing is undone while new starts are possible": {
+			script: script{fail: "forbid 0"}, calls: "forbid 0", held: []string{"the cleanup could not start: denied"},
+		},
+	} {
+		r := Run(&c.script, wire.Run{Seq: c.seq})
+		diff := cmp.Diff(c.calls, strings.Join(c.script.calls, ", ")) + cmp.Diff(c.problems, r.Problems) + cmp.Diff(c.held, r.Held)
+		if diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+	}
+}

@@ -1,0 +1,208 @@
+package workflows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/mock"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/workflow"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/refit-project/refit/internal/hold"
+	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+// world answers the activities with canned results, to test the runbook's own
+// decisions. What the activities do is tested against real servers.
+type world struct {
+	*testsuite.TestWorkflowEnvironment
+	mu    sync.Mutex
+	calls map[string]int
+}
+
+func answer[I, O any](w *world, name string, fn func(I) (O, error)) {
+	w.RegisterActivityWithOptions(func(_ context.Context, in I) (O, error) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.calls[name]++
+		return fn(in)
+	}, activity.RegisterOptions{Name: name, DisableAlreadyRegisteredCheck: true})
+}
+
+func always[O any](w *world, name string, out O, err error) {
+	answer(w, name, func(wire.Run) (O, error) { return out, err })
+}
+
+func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
+	u, err := spec.Decode([]byte("{apiVersion: refit/v1, kind: Upgrade, cluster: prod, version: 1.34, steps: [" + steps + "]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(logging.Temporal(zap.NewNop()))
+	w := &world{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), calls: map[string]int{}}
+	w.SetTestTimeout(time.Minute)
+	Register(w)
+	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane} {
+		always(w, name, struct{}{}, nil)
+	}
+	for _, name := range []string{wire.Audit, wire.Finish, wire.DrainNode} {
+		always[[]string](w, name, nil, nil)
+	}
+	always(w, wire.Resolve, wire.Resolved{Run: wire.Run{Cluster: "prod", Owner: mark.Owner{WorkflowID: "default-test-workflow-id"}}, Upgrade: u}, nil)
+	always(w, wire.Preflight, spec.Plan{}, nil)
+	always(w, wire.OpenStep, wire.Opened{}, nil)
+	always(w, wire.Forbid, wire.Marks{}, nil)
+	always[[]roll.Node](w, wire.ListDownNodes, nil, nil)
+	always(w, wire.ClaimNode, "fence", nil)
+	always(w, wire.HoldNode, wire.Held{}, nil)
+	always(w, wire.UpgradeNode, wire.Outcome{Phase: runner.Ended}, nil)
+	always(w, wire.ReleaseNode, hold.Released{}, nil)
+	always(w, wire.TerraformPlan, wire.Outcome{Phase: runner.Ended, Pending: true}, nil)
+	always(w, wire.TerraformApply, wire.Outcome{Phase: runner.Ended}, nil)
+	answer(w, wire.StopHolder, func(string) (struct{}, error) { return struct{}{}, nil })
+	answer(w, wire.ListDueNodes, func(in wire.Nodes) (wire.Due, error) {
+		due := wire.Due{Selected: nodes}
+		for i := range nodes {
+			if n := (roll.Node{Name: fmt.Sprint("n", i), UID: types.UID(fmt.Sprint(i))}); !slices.Contains(in.Rolled, n.UID) {
+				if due.Due++; len(due.Nodes) < in.Limit {
+					due.Nodes = append(due.Nodes, n)
+				}
+			}
+		}
+		return due, nil
+	})
+	return w, u
+}
+
+func (w *world) upgrade(t *testing.T) (s spec.Status) {
+	t.Helper()
+	w.ExecuteWorkflow(spec.WorkflowUpgrade, nil)
+	var err error
+	if app, ok := errors.AsType[*temporal.ApplicationError](w.GetWorkflowError()); ok {
+		err = app.Details(&s)
+	} else {
+		err = w.GetWorkflowResult(&s)
+	}
+	if err != nil {
+		t.Fatal(err, w.GetWorkflowError())
+	}
+	return s
+}
+
+const (
+	rollStep  = "{nodes: {upgrade: {exec: [x]}}}"
+	applyStep = "{terraform: {dir: infra, expect: {controlPlaneVersion: 1.34}}}"
+)
+
+func TestHowARunEnds(t *testing.T) {
+	unexpected := temporal.NewNonRetryableApplicationError("denied", wire.ErrorUnexpected, nil)
+	lostApply := func(replan wire.Outcome, expected bool) func(*world) {
+		return func(w *world) {
+			always(w, wire.OpenStep, wire.Opened{Expected: expected}, nil)
+			always(w, wire.TerraformApply, wire.Outcome{Phase: runner.Lost}, nil)
+			answer(w, wire.TerraformPlan, func(in wire.Terraform) (wire.Outcome, error) {
+				if in.Round > 1 {
+					return replan, nil
+				}
+				return wire.Outcome{Phase: runner.Ended, Pending: true}, nil
+			})
+		}
+	}
+	refuse := func(w *world) {
+		always(w, wire.TerraformPlan, wire.Outcome{Phase: runner.Ended, Refusal: "it destroys"}, nil)
+	}
+	for name, c := range map[string]struct {
+		steps   string
+		arrange func(*world)
+		phase   spec.Phase
+		message string
+		calls   map[string]int
+	}{
+		"the guard refuses a first step": {applyStep, refuse, spec.PhaseRefused, "it destroys", map[string]int{wire.TerraformApply: 0}},
+		"after a change it is a failure": {rollStep + "," + applyStep, refuse, spec.PhaseFailed, "it destroys", map[string]int{wire.TerraformApply: 0}},
+		"an unexpected error is tried three times": {
+			rollStep, func(w *world) { always(w, wire.HoldNode, wire.Held{}, unexpected) },
+			spec.PhaseFailed, "denied", map[string]int{wire.HoldNode: 3, wire.ClaimNode: 1, wire.DrainNode: 0},
+		},
+		"a node that stays held needs a person": {
+			rollStep, func(w *world) {
+				always(w, wire.ReleaseNode, hold.Released{}, unexpected)
+				always(w, wire.Forbid, wire.Marks{Nodes: []wire.MarkedNode{{Name: "n0"}}}, nil)
+			},
+			spec.PhaseNeedsPerson, "node n0 could not be released", map[string]int{wire.ClaimNode: 1, wire.Finish: 0},
+		},
+		"a plan that went missing is made again, and guarded again": {
+			applyStep, func(w *world) {
+				lostApply(wire.Outcome{Phase: runner.Ended, Refusal: "now it destroys"}, false)(w)
+				always(w, wire.TerraformApply, wire.Outcome{Phase: runner.Ended, NoPlan: true}, nil)
+			},
+			spec.PhaseRefused, "now it destroys", map[string]int{wire.TerraformPlan: 2, wire.TerraformApply: 1},
+		},
+		"a lost apply that the cluster shows done": {
+			applyStep, lostApply(wire.Outcome{Phase: runner.Ended}, false), spec.PhaseSucceeded, "", map[string]int{wire.TerraformApply: 1},
+		},
+		"a lost apply with changes left": {
+			applyStep, lostApply(wire.Outcome{Phase: runner.Ended, Pending: true}, false),
+			spec.PhaseNeedsPerson, "the outcome of terraform apply in infra is unknown", map[string]int{wire.TerraformApply: 1},
+		},
+		"a lost apply whose expectation held before it": {
+			applyStep, lostApply(wire.Outcome{Phase: runner.Ended}, true),
+			spec.PhaseNeedsPerson, "the outcome of terraform apply in infra is unknown", map[string]int{wire.TerraformApply: 1},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := newWorld(t, 2, c.steps)
+			c.arrange(w)
+			if s := w.upgrade(t); s.Phase != c.phase || !strings.HasPrefix(s.Message, c.message) {
+				t.Errorf("ended as %s with %q, want %s with %q", s.Phase, s.Message, c.phase, c.message)
+			}
+			for name, want := range c.calls {
+				if w.calls[name] != want {
+					t.Errorf("%s ran %d times, want %d", name, w.calls[name], want)
+				}
+			}
+		})
+	}
+}
+
+func TestALongRollContinuesAsNewAndLosesNothing(t *testing.T) {
+	const nodes = batchSize + 7
+	var carried wire.Roll
+	for run, want := range []int{batchSize, 7} {
+		w, u := newWorld(t, nodes, "{nodes: {maxUnavailable: 10%, upgrade: {exec: [x]}}}")
+		w.OnSignalExternalWorkflow(mock.Anything, mock.Anything, mock.Anything, wire.SignalProgress, mock.Anything).Return(nil)
+		in := wire.Step{Spec: u.Steps[0], Version: u.Version}
+		in.Owner.WorkflowID = "parent"
+		w.ExecuteWorkflow(wire.WorkflowNodesStep, in, carried)
+		if w.calls[wire.UpgradeNode] != want || w.calls[wire.ReleaseNode] != want {
+			t.Fatalf("run %d made the calls %v, want %d nodes upgraded and released", run, w.calls, want)
+		}
+		if next, ok := errors.AsType[*workflow.ContinueAsNewError](w.GetWorkflowError()); ok && run == 0 {
+			if err := converter.GetDefaultDataConverter().FromPayloads(next.Input, &in, &carried); err != nil || w.calls[wire.Forbid] > 0 {
+				t.Fatalf("the step was closed before it continued, or can't be read: %v", err)
+			}
+			continue
+		}
+		var result wire.Result
+		if err := w.GetWorkflowResult(&result); err != nil || result.Summary != fmt.Sprint(nodes, " upgraded") {
+			t.Errorf("run %d ended with %+v, %v", run, result, err)
+		}
+	}
+}
