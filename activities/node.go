@@ -59,7 +59,7 @@ func (s *set) upgradeNode(ctx context.Context, in wire.Node) (wire.Outcome, erro
 	out, _, err := s.runOnce(ctx, launch{
 		Work: wire.Work{Run: in.Run, Work: in.Work(), Node: in.Node.Name, Fence: in.Fence},
 		assign: func(w mark.Work) (mark.Work, error) {
-			return s.hold(in).Assign(ctx, w, func() error { return drain.CheckEmpty(ctx, s.Cluster, in.Node.Name, in.Left) })
+			return s.hold(in).Assign(ctx, w, func() error { return drain.CheckEmpty(ctx, s.Cluster, in.Node.Name) })
 		},
 		job: func() (runner.Job, error) { return s.nodeJob(ctx, in) },
 	})

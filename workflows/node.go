@@ -44,11 +44,12 @@ func (n *nodeRun) upgrade(ctx workflow.Context) (err error) {
 	if n.held, err = call[wire.Held](ctx, wire.HoldNode, name, n.in); err != nil {
 		return err
 	}
-	if n.in.Left, err = call[[]string](ctx, wire.DrainNode, name, wire.HeldNode{Node: n.in, Held: wire.Held{Pods: n.held.Pods}}); err != nil {
+	left, err := call[[]string](ctx, wire.DrainNode, name, wire.HeldNode{Node: n.in, Held: wire.Held{Pods: n.held.Pods}})
+	if err != nil {
 		return err
 	}
-	if len(n.in.Left) > 0 {
-		addNotes(&n.result.Notes, []string{fmt.Sprintf("%s came back to node %s despite the cordon, and stayed", text.List(n.in.Left, 3), name)})
+	if len(left) > 0 {
+		addNotes(&n.result.Notes, []string{fmt.Sprintf("%s came back to node %s despite the cordon, and stayed", text.List(left, 3), name)})
 	}
 	switch command, err := attach(ctx, n.in.Cluster, "", wire.UpgradeNode, name, n.in); {
 	case err != nil:

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/await"
@@ -35,7 +34,6 @@ func Drain(ctx context.Context, h hold.Hold, present []types.UID, timeout time.D
 	for i := range pods {
 		topics = append(topics, cluster.Budgets(pods[i].Namespace))
 	}
-	late := latecomers{present: present, first: map[types.UID]types.UID{}}
 	wait := await.Wait{Failure: "node " + h.Node + " was not drained", Timeout: timeout, Wake: h.Cluster.Changes(ctx, topics...)}
 	err = await.Until(ctx, wait, func() (string, error) {
 		pods, err := Pods(ctx, h.Cluster, h.Node)
@@ -48,7 +46,8 @@ func Drain(ctx context.Context, h hold.Hold, present []types.UID, timeout time.D
 		}
 		left = nil
 		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-			returned := late.returned(&pod)
+			// Evicting these would never end. Any other latecomer won a race with the cordon.
+			returned := !slices.Contains(present, pod.UID) && ignoresCordon(&pod)
 			if returned {
 				left = append(left, Name(&pod))
 			}
@@ -61,7 +60,7 @@ func Drain(ctx context.Context, h hold.Hold, present []types.UID, timeout time.D
 
 // pass tries once to evict each pod, and says what is left and why.
 func pass(ctx context.Context, h hold.Hold, pods []corev1.Pod) (string, error) {
-	if err := RefuseBare(h.Node, pods); err != nil || len(pods) == 0 {
+	if err := refuseBare(h.Node, pods); err != nil || len(pods) == 0 {
 		return "", err
 	}
 	causes := make([]string, len(pods))
@@ -92,8 +91,8 @@ func describe(pods int, byCause map[string][]string) string {
 	return text.Count(pods, "pod") + " left\n" + text.Lines(lines, 5)
 }
 
-// RefuseBare fails for good if evicting the pods would lose one of them.
-func RefuseBare(node string, pods []corev1.Pod) error {
+// refuseBare fails for good if evicting the pods would lose one of them.
+func refuseBare(node string, pods []corev1.Pod) error {
 	var bare []string
 	for i := range pods {
 		if Bare(&pods[i]) {
@@ -109,14 +108,14 @@ func RefuseBare(node string, pods []corev1.Pod) error {
 
 // CheckEmpty fails for good if a pod has come to a drained node, other than
 // those that ignore a cordon.
-func CheckEmpty(ctx context.Context, c *cluster.Cluster, node string, left []string) error {
+func CheckEmpty(ctx context.Context, c *cluster.Cluster, node string) error {
 	pods, err := Pods(ctx, c, node)
 	if err != nil {
 		return err
 	}
 	var names []string
 	for i := range pods {
-		if pod := &pods[i]; !toleratesCordon(pod) && !slices.Contains(left, Name(pod)) {
+		if pod := &pods[i]; !ignoresCordon(pod) {
 			names = append(names, Name(pod))
 		}
 	}
@@ -124,29 +123,6 @@ func CheckEmpty(ctx context.Context, c *cluster.Cluster, node string, left []str
 		return fault.Failf("%s came to node %s after it was drained. Find out what puts pods there, then run again", text.List(names, 3), node)
 	}
 	return nil
-}
-
-// latecomers judges pods that came after the cordon. Evicting those that
-// ignore it would never end.
-type latecomers struct {
-	present []types.UID
-	first   map[types.UID]types.UID // by controller
-}
-
-// returned is true for a pod that tolerates the cordon. One that doesn't may
-// have won a race with it, so only its controller's next one counts.
-func (l latecomers) returned(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOf(pod)
-	if slices.Contains(l.present, pod.UID) || pod.DeletionTimestamp != nil {
-		return false
-	}
-	if toleratesCordon(pod) || owner == nil {
-		return toleratesCordon(pod)
-	}
-	if _, seen := l.first[owner.UID]; !seen {
-		l.first[owner.UID] = pod.UID
-	}
-	return l.first[owner.UID] != pod.UID
 }
 
 func terminating(pod *corev1.Pod) string {

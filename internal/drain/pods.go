@@ -1,6 +1,7 @@
 package drain
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -39,9 +40,16 @@ func Bare(pod *corev1.Pod) bool {
 // Name is a pod's namespace and name.
 func Name(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
-func toleratesCordon(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
+// ignoresCordon is true for a pod that tolerates the cordon, or that
+// was created with its node's name and so never met the scheduler.
+func ignoresCordon(pod *corev1.Pod) bool {
+	tolerates := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
 		anyKey := t.Key == "" && t.Operator == corev1.TolerationOpExists
 		return (anyKey || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 	})
+	// A binding records no field owner, so only a creator shows up with the node's name.
+	placed := slices.ContainsFunc(pod.ManagedFields, func(m metav1.ManagedFieldsEntry) bool {
+		return m.Subresource == "" && m.FieldsV1 != nil && bytes.Contains(m.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
+	})
+	return tolerates || placed
 }

@@ -110,11 +110,14 @@ func (s *session) tidy() (history, error) {
 	return h, nil
 }
 
-// foreign returns the first revision since the step's mark that it didn't create.
+// foreign returns the last revision since the step's mark that the step didn't
+// create. The ones before it may have been the step's: Helm drops a record's stamp
+// when it supersedes it.
 func (s *session) foreign(h history, before mark.Release) (revision, bool) {
-	i := slices.IndexFunc(h, func(r revision) bool { return r.Version > before.Newest && !s.ours(r) })
-	if i < 0 {
-		return revision{}, false
+	for _, r := range slices.Backward(h) {
+		if r.Version > before.Newest && !s.ours(r) {
+			return r, true
+		}
 	}
-	return h[i], true
+	return revision{}, false
 }

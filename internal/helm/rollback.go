@@ -26,11 +26,14 @@ func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []stri
 		return nil, err
 	}
 	h, err := s.tidy()
-	if err != nil || !slices.ContainsFunc(h, s.ours) {
+	if err != nil {
 		return nil, err
 	}
 	if other, ok := s.foreign(h, before); ok {
-		return []string{fmt.Sprintf("release %s was not rolled back: someone else made revision %d after refit's", before, other.Version)}, nil
+		return []string{fmt.Sprintf("release %s was not rolled back: someone else made revision %d during the run", before, other.Version)}, nil
+	}
+	if !slices.ContainsFunc(h, s.ours) {
+		return nil, nil
 	}
 	done := fmt.Sprintf("release %s was rolled back to revision %d", before, before.Good)
 	if newest := h.newest(); newest.stamp.Rollback {

@@ -51,8 +51,6 @@ type Node struct {
 	First bool `json:"first,omitempty"`
 
 	Fence string `json:"fence,omitempty"`
-	// Left has the pods that the drain left, because they keep coming back.
-	Left []string `json:"left,omitempty"`
 }
 
 // Held is what ran on a node when it was cordoned.

@@ -1,0 +1,84 @@
+package component
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/testsuite/internal/lab"
+)
+
+func drainNode(t *testing.T, c *cluster.Cluster, timeout time.Duration) ([]string, error) {
+	t.Helper()
+	h := claim(t, c, us)
+	lab.Must(t, h.Cordon(t.Context()))
+	pods, err := drain.Pods(t.Context(), c, node)
+	lab.Must(t, err)
+	var present []types.UID
+	for _, pod := range pods {
+		present = append(present, pod.UID)
+	}
+	return drain.Drain(t.Context(), h, present, timeout)
+}
+
+func TestPodsThatComeBackAreLeft(t *testing.T) {
+	l, c := borrow(t, 1)
+	lab.Must(t, l.AddNamespace(t.Context(), "shop"))
+	for name, spec := range map[string]corev1.PodSpec{
+		"tolerant": {Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}},
+		"pinned":   {NodeName: node},
+	} {
+		labels := map[string]string{"app": name}
+		spec.Containers = []corev1.Container{{Name: "main", Image: "example.invalid/app"}}
+		_, err := c.Client.AppsV1().Deployments("shop").Create(t.Context(), &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec: appsv1.DeploymentSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: labels},
+				Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec},
+			},
+		}, metav1.CreateOptions{})
+		lab.Must(t, err)
+	}
+	lab.Must(t, l.AwaitDeployments(t.Context(), "shop"))
+	_, err := drainNode(t, c, 2*time.Minute)
+	lab.Must(t, err)
+
+	// Whether they were back before the drain ended or only now, the node counts as empty.
+	lab.Must(t, lab.Await(t.Context(), "both pods to be back", func(ctx context.Context) error {
+		if pods, err := drain.Pods(ctx, c, node); err != nil || len(pods) != 2 {
+			return fmt.Errorf("%d pods: %w", len(pods), err)
+		}
+		return nil
+	}))
+	lab.Must(t, drain.CheckEmpty(t.Context(), c, node))
+}
+
+func TestOverlappingBudgetsAreNamed(t *testing.T) {
+	l, c := borrow(t, 1)
+	lab.Must(t, l.Deploy(t.Context(), lab.Workload{Namespace: "shop", Name: "cart", Replicas: 2, MinAvailable: 1}))
+	lab.Must(t, l.Command("kubectl", "-n", "shop", "create", "pdb", "all", "--selector=!none", "--min-available=1").Run())
+	_, err := drainNode(t, c, time.Second)
+	wantError(t, err, fault.Failed, "more than one PodDisruptionBudget (shop/all, shop/cart)")
+}
+
+func TestABarePodStopsTheDrainBeforeAnyEviction(t *testing.T) {
+	l, c := borrow(t, 1)
+	lab.Must(t, l.Deploy(t.Context(), lab.Workload{Namespace: "shop", Name: "cart", Replicas: 1}))
+	_, err := c.Client.CoreV1().Pods("shop").Create(t.Context(), &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "debug"},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "main", Image: "example.invalid/app"}}},
+	}, metav1.CreateOptions{})
+	lab.Must(t, err)
+	_, err = drainNode(t, c, time.Minute)
+	wantError(t, err, fault.Failed, "no controller would bring back shop/debug")
+	wantError(t, drain.CheckEmpty(t.Context(), c, node), fault.Failed, "shop/cart-")
+}
