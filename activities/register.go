@@ -3,10 +3,13 @@
 package activities
 
 import (
+	"os"
+
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
 	"github.com/refit-project/refit/internal/owners"
+	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/internal/undo"
 	"github.com/refit-project/refit/internal/wire"
@@ -17,12 +20,14 @@ type set struct {
 	undo.Undoer
 	temporal owners.Temporal
 	root     source.Dir
+	// secrets are redacted from all that leaves the worker.
+	secrets []string
 }
 
 // Register adds one cluster's activities to r. It is for package worker, which
 // programs outside this module use instead.
 func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Temporal, root source.Dir) {
-	s := &set{target, temporal, root}
+	s := &set{target, temporal, root, append(redact.Environment(os.Environ()), target.Cluster.Secrets()...)}
 	for name, fn := range map[string]any{
 		wire.Resolve:   wrap(s, atOnce, s.resolve),
 		wire.Lock:      wrap(s, atOnce, identified(s, void(s.lock))),

@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -112,7 +111,7 @@ func (s *set) classify(attempt context.Context, err error, interrupted bool, pro
 }
 
 func (s *set) redact(message string) string {
-	return text.Clip(redact.Text(message, append(redact.Environment(os.Environ()), s.Cluster.Secrets()...)), maxMessageSize)
+	return text.Clip(redact.Text(message, s.secrets), maxMessageSize)
 }
 
 func (s *set) redacted(p await.Progress) await.Progress {

@@ -21,7 +21,8 @@ func New(w io.Writer, level zapcore.Level) *zap.Logger {
 	config.EncodeDuration = zapcore.StringDurationEncoder
 	log := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.Lock(zapcore.AddSync(w)), level))
 	klog.SetLogger(zapr.NewLogger(log.Named("client-go")))
-	zap.RedirectStdLog(log.Named("library"))
+	// Helm's warnings about values quote them, so they are not logged by default.
+	_, _ = zap.RedirectStdLogAt(log.Named("library"), zap.DebugLevel) // fails only for an unknown level
 	return log
 }
 
