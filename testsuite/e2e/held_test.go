@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// held says what refit still holds in the cluster, or returns nil.
+func (s *scene) held() error {
+	s.t.Helper()
+	return errors.Join(s.heldNodes(), s.heldLock(), s.pendingReleases())
+}
+
+func (s *scene) heldNodes() (err error) {
+	s.t.Helper()
+	for _, node := range s.nodes() {
+		if want := slices.Contains(s.cordoned, node.Name); node.Spec.Unschedulable != want {
+			err = errors.Join(err, fmt.Errorf("node %s: cordoned is %t, want %t", node.Name, !want, want))
+		}
+		for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(node.Labels)), maps.Keys(node.Annotations)) {
+			if strings.HasPrefix(key, "refit/") && key != spec.KeepCordoned {
+				err = errors.Join(err, fmt.Errorf("node %s still has %s", node.Name, key))
+			}
+		}
+	}
+	return err
+}
+
+func (s *scene) heldLock() error {
+	s.t.Helper()
+	_, err := s.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(s.ctx, "refit-lock", metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	s.must(err)
+	return errors.New("the cluster is locked")
+}
+
+func (s *scene) pendingReleases() (err error) {
+	s.t.Helper()
+	for _, secret := range s.helmRecords("") {
+		if status := secret.Labels["status"]; strings.HasPrefix(status, "pending") {
+			err = errors.Join(err, fmt.Errorf("%s is %s", secret.Name, status))
+		}
+	}
+	return err
+}
+
+func (s *scene) wantLocked() {
+	s.t.Helper()
+	if s.heldLock() == nil {
+		s.t.Error("the cluster is not locked")
+	}
+}

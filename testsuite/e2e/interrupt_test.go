@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+)
+
+func TestCtrlCCleansUpInLocalMode(t *testing.T) {
+	s := newScene(t, workers(2)...)
+	pod := s.blockDrain("worker-1")
+	run := s.start("run", s.upgrade(rollNodes))
+	run.awaitBlockedDrain()
+	s.wantCordoned("worker-1")
+	s.refit(0, "status", s.name).wantOutput(pod, "shop/ledger")
+
+	run.signal(syscall.SIGINT)
+
+	run.wantSettled(1).wantOutput("Cancelled")
+	s.wantStarted()
+	wantEqual(t, "the pods", s.pods(""), []string{pod})
+	s.refit(0, "status", s.name).wantOutput("Cancelled")
+	s.await("the local Temporal to stop", func() error {
+		left, err := s.Mark.Processes()
+		s.must(err)
+		return unless(len(left) == 0, "processes %v are left", left)
+	})
+}
+
+func TestCtrlCOnlyDetachesFromAWorker(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	s.serve()
+	s.blockDrain("worker-1")
+	file := s.upgrade(rollNodes)
+	run := s.start("run", file)
+	run.awaitBlockedDrain()
+
+	run.signal(syscall.SIGINT)
+
+	run.wantExit(3).wantOutput("Detached", "refit cancel "+s.name)
+	s.wantCordoned("worker-1")
+	again := s.start("run", file)
+	again.awaitOutput("Attached")
+	s.unblockDrain()
+	again.wantSettled(0)
+	s.wantStarted("worker-1")
+}
+
+func TestDifferentRunIsRefused(t *testing.T) {
+	s := newScene(t, workers(2)...)
+	s.serve()
+	s.pause("worker-1")
+	first := s.start("run", s.upgrade(rollNodes))
+	first.awaitStart("worker-1")
+	different := s.applyModule("")
+
+	s.refit(2, "run", s.upgrade(different)).wantOutput("different", "refit/"+s.name)
+	// Another Temporal knows nothing of the first run, so only the lock can refuse.
+	other := s.elsewhere()
+	other.refit(2, "run", other.upgrade(different)).wantOutput("locked", "refit/"+s.name)
+	other.refit(2, "plan", other.upgrade(different)).wantOutput("locked", "refit/"+s.name)
+
+	s.wantCordoned("worker-1")
+	s.wantLocked()
+	s.resume("worker-1")
+	first.wantSettled(0)
+	s.wantStarted("worker-1", "worker-2")
+}
