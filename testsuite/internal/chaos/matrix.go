@@ -1,0 +1,119 @@
+package chaos
+
+import (
+	"cmp"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+)
+
+type fault string
+
+const (
+	kill           fault = "kill"
+	lost           fault = "lost"
+	frozen         fault = "frozen"
+	frozenEnded    fault = "frozen-ended"
+	sigterm        fault = "sigterm"
+	temporalDown   fault = "temporal"
+	apiDown        fault = "api"
+	cancel         fault = "cancel"
+	terminateTop   fault = "terminate-top"
+	terminateChild fault = "terminate-child"
+	terminateAll   fault = "terminate-all"
+	reset          fault = "reset"
+	secondFault    fault = "second"
+	// noFault only passes through the moment, for a benchmark's baseline.
+	noFault fault = "none"
+)
+
+var faults = []fault{kill, lost, frozen, frozenEnded, sigterm, temporalDown, apiDown, cancel, terminateTop, terminateChild, terminateAll, reset, secondFault}
+
+// A Case is one fault at one moment.
+type Case struct {
+	Seed   uint64
+	fault  fault
+	moment moment
+	// script puts kubectl and helm in refit's place.
+	script bool
+}
+
+// Name is FAULT/MOMENT, after "script/" for kubectl and helm.
+func (c Case) Name() string {
+	name := string(c.fault) + "/" + c.moment.String()
+	if c.script {
+		return "script/" + name
+	}
+	return name
+}
+
+// excuse says why a fault doesn't apply at a moment, or returns "".
+func excuse(f fault, m moment) string {
+	switch {
+	case f == terminateChild && m.at(lock, revoke, unlock):
+		return "no child is open"
+	case f == secondFault && m.in("unlock"):
+		return "this is the cleanup, so the first fault already hits it"
+	case f == frozenEnded && m.timing != before:
+		return "no write is in flight that could land late"
+	case f == frozenEnded && m.at(helmManifest):
+		return "a manifest write in flight can't be fenced, and is not promised"
+	}
+	return ""
+}
+
+// Matrix returns the cases, the slowest first. Unless everyWrite is set, the writes of a
+// stage take turns among the faults, and the seed decides who has which. The fault that
+// tests the fence always has them all.
+func Matrix(seed uint64, everyWrite bool) []Case {
+	var cases []Case
+	for _, row := range rows() {
+		for i, f := range faults {
+			moments := slices.DeleteFunc(slices.Clone(row), func(m moment) bool { return excuse(f, m) != "" })
+			for _, m := range turn(seed, moments, i, everyWrite || f == frozenEnded) {
+				cases = append(cases, Case{Seed: seed, fault: f, moment: m})
+			}
+		}
+	}
+	slices.SortStableFunc(cases, func(a, b Case) int { return cmp.Compare(b.slowness(), a.slowness()) })
+	return cases
+}
+
+// turn returns the moments of a row that go to its i-th fault.
+func turn(seed uint64, row []moment, i int, all bool) []moment {
+	if all || len(row) == 0 {
+		return row
+	}
+	first := dice(seed, row[0].row()).IntN(len(row))
+	return []moment{row[(first+i)%len(row)]}
+}
+
+// Find returns the case with a name.
+func Find(seed uint64, name string) (Case, bool) {
+	for _, c := range Matrix(seed, true) {
+		if c.Name() == name {
+			return c, true
+		}
+	}
+	return Case{}, false
+}
+
+// slowness ranks by the timeouts that must pass. Temporal's restarts are left among
+// the quick cases, since many at once would starve the machine.
+func (c Case) slowness() int {
+	switch {
+	case !slices.Contains([]fault{lost, frozen, frozenEnded}, c.fault):
+		return 0
+	case c.moment.in("plan", "apply", "command"):
+		return 2
+	}
+	return 1
+}
+
+func dice(seed uint64, name string) *rand.Rand {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(name))
+	return rand.New(rand.NewPCG(seed, hash.Sum64()))
+}
+
+func pick[T any](r *rand.Rand, among ...T) T { return among[r.IntN(len(among))] }

@@ -1,0 +1,91 @@
+package chaos
+
+import "slices"
+
+type scenario int
+
+const (
+	oneNode scenario = iota
+	nodeRoll
+	terraformApply
+	helmUpgrade
+	// helmRollback has a second release that the API server rejects.
+	helmRollback
+)
+
+// A stage is a part of an upgrade: the writes that it makes, and what it waits for.
+type stage struct {
+	name     string
+	scenario scenario
+	writes   []write
+	waits    bool
+	// cleanup has writes that are sure to follow if the run is ended here.
+	cleanup []write
+}
+
+var stages = []stage{
+	{"lock", oneNode, []write{lock, openStep}, false, []write{revoke, unlock}},
+	{"plan", terraformApply, []write{planStart, planEnd}, true, []write{removeStep, unlock}},
+	{"apply", terraformApply, []write{applyStart, applyEnd}, true, []write{removeStep, unlock}},
+	{"hold", nodeRoll, []write{claim, hold}, false, []write{release}},
+	{"drain", nodeRoll, []write{evict}, true, []write{release}},
+	{"command", nodeRoll, []write{commandStart, commandEnd}, true, []write{release}},
+	{"validation", nodeRoll, nil, true, []write{release}},
+	{"release", nodeRoll, []write{release}, false, []write{closeStep, removeStep}},
+	{"workloads", nodeRoll, nil, true, []write{closeStep, removeStep}},
+	{"upgrade", helmUpgrade, []write{helmWriter, helmRecord, helmManifest, helmSupersede, helmDeployed, helmCommit}, true, []write{closeStep, removeStep}},
+	{"rollback", helmRollback, []write{helmFailed, rollbackRecord, rollbackManifest, rollbackDeployed}, true, []write{removeStep, unlock}},
+	{"unlock", oneNode, []write{closeStep, removeStep, revoke, unlock}, false, nil},
+}
+
+type timing string
+
+const (
+	before timing = "before"
+	after  timing = "after"
+	during timing = "during"
+)
+
+// A moment is before or after one write of a stage, or during its wait.
+type moment struct {
+	stage
+	timing timing
+	write  write
+}
+
+func (m moment) String() string {
+	if m.timing == during {
+		return "during-" + m.name
+	}
+	return string(m.timing) + "-" + m.write.name
+}
+
+// row is the moment's line in the table, which has one for all the writes of a stage.
+func (m moment) row() string { return m.name + ", " + string(m.timing) }
+
+func (m moment) at(writes ...write) bool {
+	return slices.ContainsFunc(writes, func(w write) bool { return w.name == m.write.name })
+}
+
+func (m moment) in(stages ...string) bool { return slices.Contains(stages, m.name) }
+
+// rows returns the moments of each row of the table.
+func rows() (all [][]moment) {
+	for _, s := range stages {
+		for _, t := range []timing{before, during, after} {
+			var row []moment
+			if t == during && s.waits {
+				row = append(row, moment{stage: s, timing: t})
+			}
+			for _, w := range s.writes {
+				if t != during {
+					row = append(row, moment{s, t, w})
+				}
+			}
+			if len(row) > 0 {
+				all = append(all, row)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,129 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/refit-project/refit/testsuite/internal/checker"
+	"github.com/refit-project/refit/testsuite/internal/lab"
+	"github.com/refit-project/refit/testsuite/internal/proxy"
+)
+
+// A stop keeps a run at a moment: by a trap at a write, or by the scenario's gate in a wait.
+type stop struct {
+	moment
+	trap *proxy.Trap
+}
+
+func (r *run) stopAt(m moment) *stop {
+	s := &stop{moment: m}
+	switch {
+	case m.timing != during:
+		s.trap = r.proxy.Catch(func(w proxy.Write) bool {
+			return (m.timing == before && w.Status == 0 || m.timing == after && w.Applied()) && m.write.match(w, r.target)
+		})
+	case m.in("drain"):
+		s.trap = r.proxy.Catch(func(w proxy.Write) bool { return w.Status == http.StatusTooManyRequests && evict.match(w, "") })
+	}
+	return s
+}
+
+func (s *stop) pass() {
+	if s.trap != nil {
+		s.trap.Pass()
+		s.trap = nil
+	}
+}
+
+func (s *stop) drop() {
+	if s.trap != nil {
+		s.trap.Drop()
+		s.trap = nil
+	}
+}
+
+func (m moment) inRunner() bool { return m.in("plan", "apply", "command") }
+
+// reach waits for the moment, and fails if the run ends first.
+func (r *run) reach(ctx context.Context, s *stop) error {
+	if s.trap != nil {
+		select {
+		case <-s.trap.Caught:
+		case <-r.follower.exited:
+			return fmt.Errorf("the run ended before the moment %s", s.moment)
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the moment %s: %w", s.moment, ctx.Err())
+		}
+		if s.timing == during {
+			s.pass()
+		}
+		return nil
+	}
+	err := poll(ctx, "the moment "+s.String(), func(ctx context.Context) error {
+		if !r.follower.running() {
+			return nil
+		}
+		waiting, err := r.waiting(ctx)
+		return errors.Join(err, unless(waiting))
+	})
+	if err == nil && !r.follower.running() {
+		return fmt.Errorf("the run ended before the moment %s", s.moment)
+	}
+	return err
+}
+
+// waiting reports whether the run has come up against the gate.
+func (r *run) waiting(ctx context.Context) (bool, error) {
+	if r.moment.inRunner() {
+		log, err := checker.ReadLog(r.path(workLog))
+		return slices.Contains(log, "wait "+r.gatedWork()), err
+	}
+	if r.moment.in("upgrade", "rollback") {
+		pods, err := r.cluster.Client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + r.target, FieldSelector: "spec.nodeName="})
+		return err == nil && slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return len(pod.Spec.NodeSelector) > 0 }), err
+	}
+	node, err := r.cluster.Client.CoreV1().Nodes().Get(ctx, r.target, metav1.GetOptions{})
+	if err != nil {
+		return false, err
+	}
+	if r.moment.in("validation") && r.script {
+		log, err := checker.ReadLog(r.path(workLog))
+		return slices.Contains(log, "end "+r.target), err
+	}
+	if r.moment.in("validation") {
+		return strings.Contains(node.Annotations["refit/mark"], `"ended"`), nil
+	}
+	return node.Status.NodeInfo.KubeletVersion == lab.New && !node.Spec.Unschedulable, nil
+}
+
+func (r *run) gatedWork() string {
+	if r.moment.in("command") {
+		return r.target
+	}
+	return r.moment.name
+}
+
+// openGate lets a wait end.
+func (r *run) openGate(ctx context.Context, s *stop) error {
+	if s.timing != during {
+		return nil
+	}
+	r.note("opening the gate")
+	switch {
+	case s.inRunner():
+		return os.Remove(r.path("gate-" + r.gatedWork()))
+	case s.in("drain"):
+		return r.cluster.Client.PolicyV1().PodDisruptionBudgets(namespace).Delete(ctx, workload, metav1.DeleteOptions{})
+	case s.in("validation"):
+		return r.cluster.SetKubeletVersion(ctx, r.target, lab.New)
+	}
+	return r.cluster.AddNodes(ctx, lab.Node{Name: "spare", Role: lab.Worker, Version: lab.New, Labels: gateLabel})
+}

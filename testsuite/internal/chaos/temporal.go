@@ -1,0 +1,115 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	sdklog "go.temporal.io/sdk/log"
+
+	"github.com/refit-project/refit/testsuite/internal/lab"
+)
+
+// describeEvery keeps many labs from swamping the Temporal that they share.
+const describeEvery = 250 * time.Millisecond
+
+func dial(server *lab.Temporal) (client.Client, error) {
+	return client.Dial(client.Options{HostPort: server.Address, Logger: sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+}
+
+func (r *run) topID() string { return "refit/" + r.name }
+
+// open returns the IDs of the open workflows, parents first, and their pending activities. It follows
+// children, since listings lag, and remembers them, since a closed parent no longer leads to them.
+func (r *run) open(ctx context.Context) (ids []string, activities []*workflowpb.PendingActivityInfo, err error) {
+	if r.workflows == nil {
+		r.workflows = []string{r.topID(), "refit-repair/" + r.name}
+	}
+	for i := 0; i < len(r.workflows); i++ {
+		d, err := r.temporal.DescribeWorkflowExecution(ctx, r.workflows[i], "")
+		if notFound(err) {
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if d.WorkflowExecutionInfo.Status == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+			ids, activities = append(ids, r.workflows[i]), append(activities, d.PendingActivities...)
+		}
+		for _, child := range d.PendingChildren {
+			if !slices.Contains(r.workflows, child.WorkflowId) {
+				r.workflows = append(r.workflows, child.WorkflowId)
+			}
+		}
+	}
+	return ids, activities, nil
+}
+
+// awaitActivity returns once a running activity matches, or the cluster is unlocked.
+func (r *run) awaitActivity(ctx context.Context, what string, match func(*workflowpb.PendingActivityInfo) bool) error {
+	return poll(ctx, what, func(ctx context.Context) error {
+		_, activities, err := r.open(ctx)
+		if err != nil || slices.ContainsFunc(activities, func(a *workflowpb.PendingActivityInfo) bool {
+			return a.State == enumspb.PENDING_ACTIVITY_STATE_STARTED && match(a)
+		}) {
+			return err
+		}
+		now, err := r.snapshot(ctx)
+		return errors.Join(err, unless(!now.Locked))
+	})
+}
+
+// resetTop goes back to a seeded point after the input was resolved. From before it, a reset is simply a new run.
+func (r *run) resetTop(ctx context.Context) error {
+	var points []int64
+	for events := r.temporal.GetWorkflowHistory(ctx, r.topID(), "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if err != nil {
+			return err
+		}
+		resolved := event.EventType == enumspb.EVENT_TYPE_ACTIVITY_TASK_COMPLETED
+		if resolved && points == nil {
+			points = []int64{}
+		}
+		if points != nil && event.EventType == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
+			points = append(points, event.EventId)
+		}
+	}
+	if len(points) == 0 {
+		return fmt.Errorf("%s has no point to reset to", r.topID())
+	}
+	point := pick(dice(r.Seed, r.Name()), points...)
+	r.note("resetting to event %d of %v", point, points)
+	_, err := r.temporal.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
+		Namespace: client.DefaultNamespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: r.topID()},
+		Reason: "chaos", WorkflowTaskFinishEventId: point, RequestId: r.name,
+	})
+	return err
+}
+
+func notFound(err error) bool {
+	_, ok := errors.AsType[*serviceerror.NotFound](err)
+	return ok
+}
+
+// poll is lab.Await for a condition that is costly to check.
+func poll(ctx context.Context, what string, condition func(context.Context) error) error {
+	tick := time.NewTicker(describeEvery)
+	defer tick.Stop()
+	return lab.Await(ctx, what, func(ctx context.Context) error {
+		err := condition(ctx)
+		if err != nil {
+			<-tick.C
+		}
+		return err
+	})
+}

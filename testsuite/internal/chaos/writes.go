@@ -1,0 +1,104 @@
+package chaos
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/refit-project/refit/testsuite/internal/proxy"
+)
+
+// A write is one kind of write that refit makes. The first request that matches is the one,
+// so a match may also fit later kinds. Target is the node or release that the seed picked.
+type write struct {
+	name  string
+	match func(w proxy.Write, target string) bool
+}
+
+var (
+	lock = write{"lock", func(w proxy.Write, _ string) bool { return is(w, http.MethodPost, "/leases") }}
+
+	openStep   = onLock("open-step", func(m lockMark) bool { return m.Step != nil })
+	closeStep  = onLock("close-step", func(m lockMark) bool { return m.Closed > 0 || m.Revoked })
+	removeStep = onLock("remove-step", func(m lockMark) bool { return (m.Closed > 0 || m.Revoked) && m.Step == nil })
+	revoke     = onLock("revoke", func(m lockMark) bool { return m.Revoked })
+	unlock     = write{"unlock", func(w proxy.Write, _ string) bool { return is(w, http.MethodDelete, "/refit-lock") }}
+
+	planStart  = onWork("plan-start", 0, false)
+	planEnd    = onWork("plan-end", 0, true)
+	applyStart = onWork("apply-start", 1, false)
+	applyEnd   = onWork("apply-end", 1, true)
+
+	claim        = onNode("claim", `\"fence\"`)
+	hold         = onNode("hold", `"unschedulable":true`)
+	evict        = write{"evict", func(w proxy.Write, _ string) bool { return is(w, http.MethodPost, "/eviction") }}
+	commandStart = onNode("command-start", `\"work\"`)
+	commandEnd   = onNode("command-end", `\"ended\"`)
+	release      = onNode("release", `"refit/mark":null`, `"unschedulable":null`)
+
+	helmWriter    = onLock("helm-writer", func(m lockMark) bool { return m.Step != nil && m.Step.Writer != nil })
+	helmRecord    = onRecord("helm-record", http.MethodPost, "pending-upgrade", "2")
+	helmManifest  = onManifest("helm-manifest", newTag)
+	helmSupersede = onRecord("helm-supersede", http.MethodPut, "superseded", "1")
+	helmDeployed  = onRecord("helm-deployed", http.MethodPut, "deployed", "2")
+	helmCommit    = onLock("helm-commit", func(m lockMark) bool { return m.Step != nil && len(m.Step.Releases) == 0 })
+
+	helmFailed = write{"helm-failed", func(w proxy.Write, _ string) bool {
+		return w.Method == http.MethodPut && w.Meta().GetLabels()["status"] == "failed"
+	}}
+	rollbackRecord   = onRecord("rollback-record", http.MethodPost, "pending-rollback", "3")
+	rollbackManifest = onManifest("rollback-manifest", oldTag)
+	rollbackDeployed = onRecord("rollback-deployed", http.MethodPut, "deployed", "3")
+)
+
+// lockMark is as much of the Lease's mark as tells its writes apart.
+type lockMark struct {
+	Revoked bool
+	Closed  int
+	Step    *struct {
+		Work     []struct{ Ended bool }
+		Releases []struct{}
+		Writer   *struct{}
+	}
+}
+
+func is(w proxy.Write, method, pathEnd string) bool {
+	return w.Method == method && strings.HasSuffix(w.Path, pathEnd)
+}
+
+func onLock(name string, match func(lockMark) bool) write {
+	return write{name, func(w proxy.Write, _ string) bool {
+		var envelope struct{ Mark lockMark }
+		return is(w, http.MethodPut, "/refit-lock") &&
+			json.Unmarshal([]byte(w.Meta().GetAnnotations()["refit/mark"]), &envelope) == nil && match(envelope.Mark)
+	}}
+}
+
+func onWork(name string, i int, ended bool) write {
+	return onLock(name, func(m lockMark) bool { return m.Step != nil && len(m.Step.Work) > i && m.Step.Work[i].Ended == ended })
+}
+
+func onNode(name string, anyOf ...string) write {
+	return write{name, func(w proxy.Write, node string) bool {
+		for _, text := range anyOf {
+			if is(w, http.MethodPatch, "/nodes/"+node) && bytes.Contains(w.Body, []byte(text)) {
+				return true
+			}
+		}
+		return false
+	}}
+}
+
+func onRecord(name, method, status, revision string) write {
+	return write{name, func(w proxy.Write, release string) bool {
+		labels := w.Meta().GetLabels()
+		return w.Method == method && labels["name"] == release && labels["status"] == status && labels["version"] == revision
+	}}
+}
+
+func onManifest(name, tag string) write {
+	return write{name, func(w proxy.Write, release string) bool {
+		return is(w, http.MethodPatch, "/deployments/"+release) && bytes.Contains(w.Body, []byte(release+":"+tag))
+	}}
+}

@@ -1,0 +1,93 @@
+package checker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// A Snapshot is the cluster and the scripts' log at one time.
+type Snapshot struct {
+	// Version is the resource version at which the nodes were read.
+	Version  uint64
+	Nodes    map[string]Node
+	Releases map[string]Release
+	Locked   bool
+	// Log has the lines "start WORK" and "end WORK".
+	Log []string
+}
+
+// A Node is the part of a node that the rules look at.
+type Node struct {
+	Name             string
+	Version          uint64
+	Kubelet          string
+	Cordoned, Marked bool
+	Taints           []string
+	Labels           map[string]string
+}
+
+// Take reads the cluster, and the log in a file that need not exist yet.
+func Take(ctx context.Context, client kubernetes.Interface, logFile string) (Snapshot, error) {
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	s := Snapshot{Version: number(nodes.ResourceVersion), Nodes: map[string]Node{}}
+	for i := range nodes.Items {
+		s.Nodes[nodes.Items[i].Name] = describe(&nodes.Items[i])
+	}
+	_, err = client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, "refit-lock", metav1.GetOptions{})
+	if s.Locked = err == nil; err != nil && !apierrors.IsNotFound(err) {
+		return s, err
+	}
+	if s.Releases, err = readReleases(ctx, client); err != nil {
+		return s, err
+	}
+	s.Log, err = ReadLog(logFile)
+	return s, err
+}
+
+// ReadLog returns the whole lines of the scripts' log.
+func ReadLog(file string) ([]string, error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	lines := strings.Split(string(data), "\n")
+	return lines[:len(lines)-1], err
+}
+
+// describe leaves out what the node controller derives, in its own time, from the rest.
+func describe(node *corev1.Node) Node {
+	n := Node{
+		Name: node.Name, Version: number(node.ResourceVersion), Kubelet: node.Status.NodeInfo.KubeletVersion,
+		Cordoned: node.Spec.Unschedulable, Labels: map[string]string{},
+	}
+	_, n.Marked = node.Annotations["refit/mark"]
+	for _, taint := range node.Spec.Taints {
+		if taint.Key != corev1.TaintNodeUnschedulable {
+			n.Taints = append(n.Taints, fmt.Sprintf("%s=%s:%s", taint.Key, taint.Value, taint.Effect))
+		}
+	}
+	for key, value := range node.Labels {
+		if !strings.HasPrefix(key, "beta.kubernetes.io/") {
+			n.Labels[key] = value
+		}
+	}
+	return n
+}
+
+func number(resourceVersion string) uint64 {
+	n, _ := strconv.ParseUint(resourceVersion, 10, 64) // etcd's are always numbers
+	return n
+}
