@@ -62,7 +62,8 @@ func singleContext(path, contextName string) (*clientcmdapi.Config, error) {
 	if _, ok := kubeconfig.Contexts[contextName]; !ok {
 		remedy := "it has none. Set KUBECONFIG or pass --kubeconfig"
 		if names := slices.Collect(maps.Keys(kubeconfig.Contexts)); len(names) > 0 {
-			remedy = "use one of " + text.List(names, 10) + ", or pass another --kubeconfig"
+			remedy = "it has " + text.List(names, 10) + ".\nUse one of those as the cluster's name, or pass another --kubeconfig. " +
+				"A worker maps a name to a context with --cluster NAME=CONTEXT, and plan and repair --force take --context"
 		}
 		return nil, fmt.Errorf("there is no context %q in the kubeconfig %s: %s",
 			contextName, strings.Join(rules.GetLoadingPrecedence(), ", "), remedy)
