@@ -138,7 +138,7 @@ func (r *run) cutAPI(ctx context.Context, at *stop) error {
 		return err
 	}
 	return lab.Await(ctx, "the outage to be felt", func(context.Context) error {
-		return unless(r.proxy.Refused() > 0 && time.Now().After(over))
+		return unless((r.script && !r.follower.running()) || (r.proxy.Refused() > 0 && time.Now().After(over)))
 	})
 }
 

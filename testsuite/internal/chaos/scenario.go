@@ -77,8 +77,8 @@ func (r *run) prepareNodes(ctx context.Context) (string, error) {
 		err = r.deploy(ctx)
 	}
 	options := fmt.Sprintf("maxUnavailable: %d, skip: [%s]", r.maxUnavailable, parked)
-	if r.rollParked { // it takes up one place for the whole roll
-		options, r.goal.Kubelets[parked] = fmt.Sprintf("maxUnavailable: %d", r.maxUnavailable+1), lab.New
+	if r.rollParked {
+		options, r.goal.Kubelets[parked] = fmt.Sprintf("maxUnavailable: %d", r.maxUnavailable), lab.New
 	}
 	return fmt.Sprintf("version: %s\nsteps: [{nodes: {%s, canary: false, upgrade: {exec: [./bin/upgrade-node]}}}]", lab.New, options), err
 }

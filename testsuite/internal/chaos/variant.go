@@ -93,7 +93,7 @@ func (c Case) allowedExits(v variant) []int {
 	}
 	// Work that was recorded in a state folder that has gone silent has an unknown outcome.
 	recorded := m.in("apply", "command") && (m.timing != before || !m.at(applyStart, commandStart))
-	if v.elsewhere && c.fault != sigterm && (recorded || v.maxUnavailable > 1 || v.rollParked) {
+	if v.elsewhere && c.fault != sigterm && (recorded || v.maxUnavailable > 1) {
 		exits = append(exits, 3)
 	}
 	return exits
