@@ -37,7 +37,7 @@ func terraformStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
 				return t.validate(ctx)
 			}
 
-			t.result.Changed = true
+			t.result.Changed, t.result.Summary = true, "planned: "+plan.Summary
 			apply, err := attach(ctx, t.Cluster, plan.Folder, wire.TerraformApply, in.Spec.Terraform.Dir, round)
 			switch {
 			case err != nil:
@@ -47,6 +47,7 @@ func terraformStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
 			case apply.Error != "":
 				return ending{failed, apply.Error + "\nWhat it had applied by then stays."}
 			case !apply.NoPlan:
+				t.result.Summary = plan.Summary
 				return t.validate(ctx)
 			}
 			t.result.Changed = false

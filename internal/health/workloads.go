@@ -146,7 +146,8 @@ func (w Workload) scale(ctx context.Context, c *cluster.Cluster) (int, string, e
 func PodTrouble(pod *corev1.Pod) string {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			reason, _, _ := strings.Cut(c.Message, " preemption:")
+			// The sentences after the first say only that the scheduler's last resorts failed too.
+			reason, _, _ := strings.Cut(c.Message, ". ")
 			return "unschedulable: " + reason
 		}
 	}

@@ -129,7 +129,7 @@ func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
 	case outcome.Phase == runner.Lost:
 		r.Problems = append(r.Problems, Unknown(w))
 	case outcome.Error != "":
-		r.Undone = append(r.Undone, fmt.Sprintf("%s did not succeed, and what it changed stays: %s", w.What, outcome.Error))
+		r.Undone = append(r.Undone, fmt.Sprintf("%s\nWhat %s had changed by then stays.", outcome.Error, w.What))
 	case outcome.Phase == runner.Ended && !outcome.NoPlan:
 		r.Undone = append(r.Undone, w.What+" ran to its end, and what it changed stays")
 	}
