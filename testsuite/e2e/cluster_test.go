@@ -69,10 +69,10 @@ func (s *scene) deployOn(node, name string, minAvailable int32) string {
 	return s.pods(node)[0]
 }
 
-// blockDrain puts a pod on the node under the budget shop/ledger, which allows no eviction.
-func (s *scene) blockDrain(node string) (pod string) {
+// blockDrain puts a pod on worker-1 under the budget shop/ledger, which allows no eviction.
+func (s *scene) blockDrain() (pod string) {
 	s.t.Helper()
-	return s.deployOn(node, "ledger", 1)
+	return s.deployOn("worker-1", "ledger", 1)
 }
 
 func (s *scene) unblockDrain() {

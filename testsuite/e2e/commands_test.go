@@ -11,11 +11,11 @@ func TestStatusAndCancelDuringABlockedDrain(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	s.serve()
 	s.refit(2, "status", s.name).wantOutput("no upgrade", s.name)
-	pod := s.blockDrain("worker-1")
+	pod := s.blockDrain()
 	run := s.start("run", s.upgrade(rollNodes))
 	run.awaitBlockedDrain()
 
-	s.refit(0, "status", s.name).wantOutput("worker-1", "draining", "shop/"+pod, "PodDisruptionBudget shop/ledger")
+	run.awaitStatus("worker-1", "draining", "shop/"+pod, "PodDisruptionBudget shop/ledger")
 	wantEqual(t, "the phase", s.status().Phase, spec.PhaseRunning)
 
 	s.start("cancel", s.name).wantSettled(0)

@@ -28,7 +28,7 @@ func TestFailingNodeCommandStopsTheRoll(t *testing.T) {
 func TestBudgetThatAllowsNoEviction(t *testing.T) {
 	s := newScene(t, workers(2)...)
 	s.serve()
-	pod := s.blockDrain("worker-1")
+	pod := s.blockDrain()
 
 	status := s.outcome(1, s.upgrade("nodes: {drain: {timeout: 3s}, upgrade: {exec: [./node.sh]}}"))
 
@@ -42,7 +42,8 @@ func TestReleaseThatNeverTurnsReadyRollsTheStepBack(t *testing.T) {
 	s.serve()
 	s.install("ingress", "metrics")
 
-	status := s.outcome(1, s.upgrade(helmStep(release("ingress", newTag), release("metrics", neverReady+", timeout: 8s"))))
+	// The rollback gets the same timeout, so it must be enough for that on a busy machine.
+	status := s.outcome(1, s.upgrade(helmStep(release("ingress", newTag), release("metrics", neverReady+", timeout: 15s"))))
 
 	wantText(t, status.Message, "platform/metrics")
 	s.wantRolledBack("ingress", "metrics")

@@ -7,11 +7,11 @@ import (
 
 func TestCtrlCCleansUpInLocalMode(t *testing.T) {
 	s := newScene(t, workers(2)...)
-	pod := s.blockDrain("worker-1")
+	pod := s.blockDrain()
 	run := s.start("run", s.upgrade(rollNodes))
 	run.awaitBlockedDrain()
 	s.wantCordoned("worker-1")
-	s.refit(0, "status", s.name).wantOutput(pod, "shop/ledger")
+	run.awaitStatus(pod, "shop/ledger")
 
 	run.signal(syscall.SIGINT)
 
@@ -29,7 +29,7 @@ func TestCtrlCCleansUpInLocalMode(t *testing.T) {
 func TestCtrlCOnlyDetachesFromAWorker(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	s.serve()
-	s.blockDrain("worker-1")
+	s.blockDrain()
 	file := s.upgrade(rollNodes)
 	run := s.start("run", file)
 	run.awaitBlockedDrain()

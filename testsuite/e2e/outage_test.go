@@ -9,12 +9,12 @@ import (
 func TestAPIServerOutageIsWaitedOut(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	s.serve()
-	s.blockDrain("worker-1")
+	s.blockDrain()
 	run := s.start("run", s.upgrade(rollNodes))
 	run.awaitBlockedDrain()
 
 	s.must(s.StopAPIServer(s.ctx))
-	run.await("the status to tell", func() error { return mentions(s.refit(0, "status", s.name).output(), "waiting for the API server") })
+	run.awaitStatus("waiting for the API server")
 	s.must(s.StartAPIServer(s.ctx))
 
 	s.unblockDrain()

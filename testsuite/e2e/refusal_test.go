@@ -39,7 +39,7 @@ func TestBadInputIsRefusedBeforeAnyChange(t *testing.T) {
 
 func TestPlanReportsAllFindingsAtOnce(t *testing.T) {
 	s := newScene(t, workers(1)...)
-	s.blockDrain("worker-1")
+	s.blockDrain()
 	file := s.upgrade("terraform: {dir: nowhere}", "nodes: {upgrade: {exec: [./missing.sh]}}", helmStep(release("ingress", newTag)))
 
 	var ids []string

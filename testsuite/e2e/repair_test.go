@@ -12,7 +12,7 @@ func TestRepairLeavesALiveRunAloneUnlessForced(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	worker := s.serveOn(lab.NewTemporal(t))
 	s.refit(0, "repair", s.name).wantOutput("nothing to repair")
-	s.blockDrain("worker-1")
+	s.blockDrain()
 	run := s.start("run", s.upgrade(rollNodes))
 	run.awaitBlockedDrain()
 
@@ -48,10 +48,16 @@ func TestForcedRepairRollsBackAHalfDoneHelmStep(t *testing.T) {
 func TestSweeperSettlesATerminatedRun(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	worker := s.serve()
-	s.blockDrain("worker-1")
+	s.blockDrain()
 	run := s.start("run", s.upgrade(rollNodes))
 	run.awaitBlockedDrain()
-	step := s.status().Steps[0]
+	var step spec.StepStatus
+	run.await("the IDs of its workflows", func() error {
+		if steps := s.status().Steps; len(steps) > 0 {
+			step = steps[0]
+		}
+		return unless(len(step.Active) > 0, "the status has no work in progress")
+	})
 	// With no worker, none of the workflows gets to clean up for another.
 	run.kill()
 	worker.kill()

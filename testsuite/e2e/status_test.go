@@ -17,6 +17,12 @@ func (s *scene) status() spec.Status {
 	return decode[spec.Status](s.refit(0, "status", s.name, "--output", "json"))
 }
 
+// awaitStatus asks until refit status says all that: a slow worker makes it leave details out.
+func (p *process) awaitStatus(parts ...string) {
+	p.s.t.Helper()
+	p.await("the status", func() error { return mentions(p.s.refit(0, "status", p.s.name).output(), parts...) })
+}
+
 func (s *scene) workflowID() string { return "refit/" + s.name }
 
 func wantSteps(t *testing.T, status spec.Status, want ...spec.StepState) {
