@@ -17,8 +17,8 @@ func identified[I wire.Scoped, O any](s *set, fn handler[I, O]) handler[I, O] {
 			return out, err
 		}
 		if want := in.Scope().Identity; identity != want {
-			return out, fault.Transientf("waiting for a worker that reaches the right cluster: this one's %s has kube-system UID %s, and the run started on %s",
-				s.Cluster.Name, identity, want)
+			return out, fault.Transientf("waiting for a worker that reaches the right cluster: this one's %s has kube-system UID %s, and the run started on %s.\n"+
+				"If that cluster is gone for good, run: refit cancel %[1]s --force", s.Cluster.Name, identity, want)
 		}
 		await.Say(ctx, "")
 		return fn(ctx, in)

@@ -43,6 +43,7 @@ func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Tem
 		wire.ListDueNodes:   wrap(s, atOnce, forward(s, s.listDueNodes)),
 		wire.ListDownNodes:  wrap(s, atOnce, identified(s, s.listDownNodes)),
 		wire.AwaitBudget:    wrap(s, atOnce, forward(s, void(s.awaitBudget))),
+		wire.AwaitNodes:     wrap(s, atOnce, forward(s, void(s.awaitNodes))),
 		wire.ClaimNode:      wrap(s, atOnce, forward(s, s.claimNode)),
 		wire.HoldNode:       wrap(s, atOnce, forward(s, s.holdNode)),
 		wire.DrainNode:      wrap(s, atOnce, forward(s, s.drainNode)),
@@ -59,6 +60,7 @@ func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Tem
 		wire.StopWork:        wrap(s, s.relieved, s.StopWork),
 		wire.ReleaseNode:     wrap(s, atOnce, identified(s, s.ReleaseNode)),
 		wire.RollBackRelease: wrap(s, whenDone, identified(s, s.rollBackRelease)),
+		wire.RecordProblem:   wrap(s, atOnce, identified(s, void(s.RecordProblem))),
 		wire.Finish:          wrap(s, atOnce, identified(s, s.Finish)),
 	} {
 		r.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})

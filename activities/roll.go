@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/roll"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
@@ -25,18 +24,15 @@ func (s *set) listDueNodes(ctx context.Context, in wire.Nodes) (wire.Due, error)
 	if err != nil {
 		return wire.Due{}, err
 	}
-	if len(selected) == 0 {
-		return wire.Due{}, fault.Failf("the selector %q no longer matches any node. Compare with: kubectl get nodes --show-labels", in.Selection.Selector)
-	}
-	rolled := map[types.UID]bool{}
-	for _, uid := range in.Rolled {
-		rolled[uid] = true
+	rolled := map[string]bool{}
+	for _, name := range in.Rolled {
+		rolled[name] = true
 	}
 	due := in.Selection.Order(selected)
-	if i := slices.IndexFunc(due, func(n roll.Node) bool { return rolled[n.UID] }); i >= 0 && in.Selection.Version != "" {
+	if i := slices.IndexFunc(due, func(n roll.Node) bool { return rolled[n.Name] }); i >= 0 && in.Selection.Version != "" {
 		return wire.Due{}, fault.Failf("node %s was at %s and no longer is. Find out what put it back, then run again", due[i].Name, in.Selection.Version)
 	}
-	due = slices.DeleteFunc(due, func(n roll.Node) bool { return rolled[n.UID] })
+	due = slices.DeleteFunc(due, func(n roll.Node) bool { return rolled[n.Name] })
 	return wire.Due{Nodes: due[:min(len(due), in.Limit)], Due: len(due), Selected: len(selected)}, nil
 }
 
@@ -62,5 +58,27 @@ func (s *set) awaitBudget(ctx context.Context, in wire.Nodes) error {
 			return fmt.Sprintf("not Ready: %s. A control-plane node goes down only while the others are Ready. Mend or remove them", names), nil
 		}
 		return fmt.Sprintf("not Ready: %s. That spends all of maxUnavailable (%d). Mend them, name them in skip, or raise it", names, in.Budget.Limit), nil
+	})
+}
+
+// awaitNodes ends a roll. Without it, a node that an earlier run left broken at the
+// new version would pass for done. Nodes that join meanwhile are not waited for.
+func (s *set) awaitNodes(ctx context.Context, in wire.Nodes) error {
+	var suspects map[string]bool
+	wait := await.Wait{Failure: "not every selected node was Ready", Timeout: time.Duration(in.Timeout), Wake: s.Cluster.Changes(ctx, cluster.AnyNode)}
+	return await.Until(ctx, wait, func() (string, error) {
+		nodes, err := s.Cluster.CachedNodes(ctx)
+		if err == nil {
+			nodes, err = in.Selection.Select(nodes)
+		}
+		var lines []string
+		still := map[string]bool{}
+		for i := range nodes {
+			if name, why := nodes[i].Name, health.NotReady(&nodes[i]); why != "" && (suspects == nil || suspects[name]) {
+				still[name], lines = true, append(lines, fmt.Sprintf("%s is %s. Mend it, or name it in skip", name, why))
+			}
+		}
+		suspects = still
+		return text.Lines(lines, 5), err
 	})
 }

@@ -52,7 +52,7 @@ func (r Run) look(ctx context.Context, known spec.Status, show func(spec.Status)
 	repairing := s
 	repairing.Phase, repairing.Waiting = spec.PhaseCleaningUp, "waiting for workflow "+spec.RepairWorkflowID(r.Cluster)+", since "+s.Message
 	show(repairing)
-	repaired, err := Repair(ctx, r.client, r.Cluster)
+	repaired, err := repairSince(ctx, r.client, r.Cluster, s.EndedAt)
 	s.Notes = append(s.Notes, repaired.Settled...)
 	if len(repaired.Problems) > 0 {
 		s.Phase, s.Message = spec.PhaseNeedsPerson, s.Message+"\n"+strings.Join(repaired.Problems, "\n")

@@ -2,9 +2,12 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -14,30 +17,45 @@ import (
 // Repair has a worker settle what closed runs left in the cluster, and waits for
 // it. What could not be settled is in the result's Problems, not in the error.
 func Repair(ctx context.Context, c client.Client, cluster string) (spec.Repaired, error) {
+	return repairSince(ctx, c, cluster, time.Now())
+}
+
+// repairSince also reports the latest repair if that was still going at the given
+// time, as a sweeper's may be. It may have looked too early, so another follows it.
+func repairSince(ctx context.Context, c client.Client, cluster string, since time.Time) (spec.Repaired, error) {
 	id, all := spec.RepairWorkflowID(cluster), spec.Repaired{Cluster: cluster}
-	// A repair that was already going may have looked too early, so one more follows it.
-	for looked := false; ; {
-		runID, joined, err := startOrJoin(ctx, c, id, cluster, spec.WorkflowRepair, spec.Repair{Cluster: cluster})
+	latest, err := c.DescribeWorkflow(ctx, id, "")
+	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
+		return all, fmt.Errorf("looking for a repair of %s: %w", cluster, err)
+	}
+	if err == nil && (latest.WorkflowCloseTime == nil || latest.WorkflowCloseTime.After(since)) {
+		if _, err := collect(ctx, c, latest.WorkflowExecution.RunID, &all); err != nil {
+			return all, err
+		}
+	}
+	for {
+		runID, _, err := startOrJoin(ctx, c, id, cluster, spec.WorkflowRepair, spec.Repair{Cluster: cluster})
 		if err != nil {
 			return all, fmt.Errorf("starting the repair of %s: %w", cluster, err)
 		}
-		repaired, closed, err := result[spec.Repaired](ctx, c, id, runID)
-		if err != nil {
-			return all, fmt.Errorf("waiting for the repair of %s: %w", cluster, err)
+		if finished, err := collect(ctx, c, runID, &all); finished || err != nil {
+			return all, err
 		}
-		if temporal.IsTerminatedError(closed) || temporal.IsCanceledError(closed) {
-			continue
-		}
-		if closed != nil && len(repaired.Problems) == 0 {
-			repaired.Problems = []string{closed.Error()}
-		}
-		all.Left, all.Settled, all.Problems = repaired.Left, union(all.Settled, repaired.Settled), union(all.Problems, repaired.Problems)
-		if !joined || looked {
-			break
-		}
-		looked = true
 	}
-	return all, nil
+}
+
+// collect waits for one repair and adds its result. One that was stopped hasn't finished.
+func collect(ctx context.Context, c client.Client, runID string, all *spec.Repaired) (finished bool, err error) {
+	repaired, closed, err := result[spec.Repaired](ctx, c, spec.RepairWorkflowID(all.Cluster), runID)
+	if err != nil {
+		return false, fmt.Errorf("waiting for the repair of %s: %w", all.Cluster, err)
+	}
+	finished = !temporal.IsTerminatedError(closed) && !temporal.IsCanceledError(closed)
+	if finished && closed != nil && len(repaired.Problems) == 0 {
+		repaired.Problems = []string{closed.Error()}
+	}
+	all.Left, all.Settled, all.Problems = repaired.Left, union(all.Settled, repaired.Settled), union(all.Problems, repaired.Problems)
+	return finished, nil
 }
 
 func union(list, more []string) []string {

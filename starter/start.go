@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -99,11 +100,20 @@ func (r Run) input(ctx context.Context) ([]byte, error) {
 	return nil, nil
 }
 
-// Cancel asks the run to stop and clean up. Follow shows when it has.
-func (r Run) Cancel(ctx context.Context) error {
-	err := r.client.CancelWorkflow(ctx, r.WorkflowID, r.RunID)
-	if _, closed := errors.AsType[*serviceerror.NotFound](err); err != nil && !closed {
-		return fmt.Errorf("cancelling %s: %w", r.WorkflowID, err)
+// ClusterUID returns the UID of the kube-system namespace that the run is pinned
+// to, or "" if it hasn't reached its cluster yet. It needs no worker.
+func (r Run) ClusterUID(ctx context.Context) (string, error) {
+	events := r.client.GetWorkflowHistory(ctx, r.WorkflowID, r.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
+		event, err := events.Next()
+		if err != nil {
+			return "", fmt.Errorf("reading the history of %s: %w", r.WorkflowID, err)
+		}
+		if first := event.GetActivityTaskCompletedEventAttributes(); first != nil {
+			var resolved wire.Run
+			err := converter.GetDefaultDataConverter().FromPayloads(first.GetResult(), &resolved)
+			return string(resolved.Identity), err
+		}
 	}
-	return nil
+	return "", nil
 }

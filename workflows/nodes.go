@@ -34,7 +34,7 @@ type nodesRun struct {
 // nodesStep rolls the selected nodes, and ends only when a new look finds none due.
 func nodesStep(ctx workflow.Context, in wire.Step, earlier wire.Roll) (wire.Result, error) {
 	r := &nodesRun{step: step{Step: in, result: earlier.Result}, roll: earlier}
-	r.nodes = wire.Nodes{Run: in.Run, Selection: roll.Of(in.Spec.Nodes, in.Version)}
+	r.nodes = wire.Nodes{Run: in.Run, Selection: roll.Of(in.Spec.Nodes, in.Version), Timeout: in.Spec.Validate.Timeout}
 	return r.run(ctx, func(wire.Opened) error {
 		for room := batchSize; room > 0 || ctx.Err() != nil; {
 			r.workOn(ctx, "")
@@ -45,8 +45,7 @@ func nodesStep(ctx workflow.Context, in wire.Step, earlier wire.Roll) (wire.Resu
 				return err
 			}
 			if due.Due == 0 {
-				r.result.Summary = rollSummary(r.roll.Upgraded, due.Selected, in.Version)
-				return nil
+				return r.audit(ctx, due)
 			}
 			if r.roll.Passes == maxPasses {
 				return ending{failed, fmt.Sprintf("nodes keep joining that need the upgrade: %s. Update what creates them, then run again", text.List(roll.Names(due.Nodes), 5))}
@@ -63,6 +62,15 @@ func nodesStep(ctx workflow.Context, in wire.Step, earlier wire.Roll) (wire.Resu
 		r.roll.Result = r.result
 		return workflow.NewContinueAsNewError(ctx, wire.WorkflowNodesStep, in, r.roll)
 	})
+}
+
+// audit accepts an empty selection after a roll, since an upgrade may relabel its node.
+func (r *nodesRun) audit(ctx workflow.Context, due wire.Due) error {
+	if due.Selected+len(r.roll.Rolled) == 0 {
+		return ending{failed, fmt.Sprintf("the selector %q no longer matches any node. Compare with: kubectl get nodes --show-labels", r.Spec.Nodes.Selector)}
+	}
+	r.result.Summary = rollSummary(r.roll.Upgraded, due.Selected, r.Version)
+	return do(ctx, wire.AwaitNodes, "", r.nodes)
 }
 
 // batch starts nodes as the budget allows. After a failure it starts no more,
@@ -92,7 +100,7 @@ func (r *nodesRun) startSome(ctx workflow.Context) error {
 	start, blockers := r.budget.Next(down)
 	if len(blockers) > 0 {
 		ask := r.nodes
-		ask.Budget, ask.Timeout = r.budget, r.Spec.Validate.Timeout
+		ask.Budget = r.budget
 		return do(ctx, wire.AwaitBudget, "", ask)
 	}
 	for _, n := range start {
@@ -123,7 +131,7 @@ func (r *nodesRun) rollNode(ctx workflow.Context, in wire.Node) {
 }
 
 func (r *nodesRun) finished(ctx workflow.Context, n roll.Node, result wire.Result) {
-	r.roll.Rolled = append(r.roll.Rolled, n.UID)
+	r.roll.Rolled = append(r.roll.Rolled, n.Name)
 	if !result.Skipped {
 		r.roll.Upgraded++
 		r.roll.CanaryDone = r.roll.CanaryDone || !n.ControlPlane

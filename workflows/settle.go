@@ -47,6 +47,8 @@ func (fx effects) RollBack(in wire.RollBack) ([]string, error) {
 	return undo[[]string](fx, wire.RollBackRelease, in.Release.String(), in)
 }
 
+func (fx effects) Record(in wire.Problem) error { return do(fx.ctx, wire.RecordProblem, "", in) }
+
 func (fx effects) Finish(scope wire.Run) ([]string, error) {
 	return undo[[]string](fx, wire.Finish, "", scope)
 }

@@ -59,7 +59,7 @@ func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
 	w := &world{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), calls: map[string]int{}}
 	w.SetTestTimeout(time.Minute)
 	Register(w)
-	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane} {
+	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane, wire.AwaitNodes, wire.RecordProblem} {
 		always(w, name, struct{}{}, nil)
 	}
 	for _, name := range []string{wire.Audit, wire.Finish, wire.DrainNode} {
@@ -80,7 +80,7 @@ func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
 	answer(w, wire.ListDueNodes, func(in wire.Nodes) (wire.Due, error) {
 		due := wire.Due{Selected: nodes}
 		for i := range nodes {
-			if n := (roll.Node{Name: fmt.Sprint("n", i), UID: types.UID(fmt.Sprint(i))}); !slices.Contains(in.Rolled, n.UID) {
+			if n := (roll.Node{Name: fmt.Sprint("n", i), UID: types.UID(fmt.Sprint(i))}); !slices.Contains(in.Rolled, n.Name) {
 				if due.Due++; len(due.Nodes) < in.Limit {
 					due.Nodes = append(due.Nodes, n)
 				}

@@ -9,15 +9,20 @@ import (
 )
 
 func cancelCommand() *cobra.Command {
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "cancel CLUSTER",
 		Short: "Cancel a cluster's upgrade, and wait until it has cleaned up",
 		Long: `Cancel a cluster's upgrade, and wait until it has cleaned up. A node command that is running may
-finish, and Terraform gets one interrupt and time to save its state. Exits 0 once nothing is held.`,
+finish, and Terraform gets one interrupt and time to save its state. Exits 0 once nothing is held.
+
+--force terminates the run's workflows instead, and has what they held repaired. It is for a run that
+can't clean up, as when its cluster has been replaced.`,
 		Example: "  refit cancel prod-eu",
 		Args:    oneArgument,
 	}
 	out, settings := addOutput(cmd), addSettings(cmd)
+	cmd.Flags().BoolVar(&force, "force", false, "terminate the run instead of asking it to stop")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		interrupted, stop := interruption(cmd.Context())
 		defer stop()
@@ -29,7 +34,11 @@ finish, and Terraform gets one interrupt and time to save its state. Exits 0 onc
 		if !run.Open {
 			return fmt.Errorf("no upgrade is running on %s. See how the last one ended with: refit status %[1]s", run.Cluster)
 		}
-		if err := run.Cancel(interrupted); err != nil {
+		end := run.Cancel
+		if force {
+			end = run.Terminate
+		}
+		if err := end(interrupted); err != nil {
 			return err
 		}
 		if err := s.ServeIfAlone(interrupted, run.Cluster); err != nil {

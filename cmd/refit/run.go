@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,10 +51,11 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, out
 	if err != nil {
 		return notStarted, err
 	}
+	var target *cluster.Cluster
 	if local {
 		u.Source.Dir = string(dir)
 		// A wrong context is refused before any server is fetched or started.
-		if _, err := cluster.Open(u.Cluster, settings.Kubeconfig, u.Cluster); err != nil {
+		if target, err = cluster.Open(u.Cluster, settings.Kubeconfig, u.Cluster); err != nil {
 			return notStarted, err
 		}
 	}
@@ -74,9 +76,30 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, out
 	if err != nil {
 		return notStarted, err
 	}
+	if local && run.Attached {
+		if err := sameCluster(starting, run, target); err != nil {
+			return notStarted, err
+		}
+	}
 	// The worker comes second, so that a refused command never works on another's run.
 	if err := s.Serve(starting, u.Cluster); err != nil {
 		return notStarted, err
 	}
 	return follow(ctx, interrupted, s, run, out), nil
+}
+
+// sameCluster tells apart clusters whose contexts have one name, as all of k3s's
+// do. One that doesn't answer may be the right one in mid-upgrade, so it passes.
+func sameCluster(ctx context.Context, run starter.Run, target *cluster.Cluster) error {
+	pinned, err := run.ClusterUID(ctx)
+	if err != nil || pinned == "" {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if found, err := target.Identity(ctx); err == nil && string(found) != pinned {
+		return fmt.Errorf("this upgrade is running on another cluster that is also called %s. Give this one a --state-dir of its own.\n"+
+			"If that cluster is gone for good, run: refit cancel %[1]s --force", run.Cluster)
+	}
+	return nil
 }

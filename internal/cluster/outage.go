@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -31,6 +32,10 @@ func (c *Cluster) Explain(ctx context.Context, err error) error {
 func (c *Cluster) Outage(cause error) error {
 	if u, ok := errors.AsType[*url.Error](cause); ok {
 		cause = u.Err // without the request, the text stays the same for the whole outage
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted || apierrors.IsUnauthorized(cause) {
+		return fault.Transientf("waiting for the API server at %s: %w\nThe kubeconfig is read once. If it is out of date, mend it and restart "+
+			"the worker; in local mode, kill refit and repeat the command", c.config.Host, cause)
 	}
 	return fault.Transientf("waiting for the API server at %s: %w", c.config.Host, cause)
 }

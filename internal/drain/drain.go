@@ -16,6 +16,7 @@ import (
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/text"
 )
@@ -41,8 +42,15 @@ func Drain(ctx context.Context, h hold.Hold, present []types.UID, timeout time.D
 			return "", err
 		}
 		// Checked after the list, so that no pod that came after a release is evicted.
-		if err := h.Check(ctx); err != nil {
+		node, err := h.Check(ctx)
+		if err != nil {
 			return "", err
+		}
+		if health.NotReady(node) != "" {
+			// No kubelet will confirm that these have stopped, and the upgrade may be what mends it.
+			pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+				return pod.DeletionTimestamp != nil && time.Now().After(pod.DeletionTimestamp.Time)
+			})
 		}
 		left = nil
 		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
@@ -115,7 +123,7 @@ func CheckEmpty(ctx context.Context, c *cluster.Cluster, node string) error {
 	}
 	var names []string
 	for i := range pods {
-		if pod := &pods[i]; !ignoresCordon(pod) {
+		if pod := &pods[i]; pod.DeletionTimestamp == nil && !ignoresCordon(pod) {
 			names = append(names, Name(pod))
 		}
 	}

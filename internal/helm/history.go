@@ -76,7 +76,7 @@ func (s *session) history() (history, error) {
 	}
 	h := make(history, len(stored))
 	for i, r := range stored {
-		meta, _ := s.secrets.meta(fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, r.Version))
+		meta := s.secrets.read(fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, r.Version))
 		stamp, err := mark.Read[mark.Revision]("Secret "+meta.Namespace+"/"+meta.Name, meta.Annotations)
 		if err != nil {
 			return nil, err

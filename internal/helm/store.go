@@ -1,8 +1,10 @@
 package helm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"sync"
 
@@ -24,11 +26,11 @@ type stampedSecrets struct {
 	fence *fence
 
 	mu   sync.Mutex
-	seen map[string]metav1.ObjectMeta
+	seen map[string]*corev1.Secret
 }
 
 func newStampedSecrets(secrets core.SecretInterface, stamp mark.Revision, f *fence) *stampedSecrets {
-	return &stampedSecrets{SecretInterface: secrets, stamp: stamp, fence: f, seen: map[string]metav1.ObjectMeta{}}
+	return &stampedSecrets{SecretInterface: secrets, stamp: stamp, fence: f, seen: map[string]*corev1.Secret{}}
 }
 
 func (s *stampedSecrets) List(ctx context.Context, options metav1.ListOptions) (*corev1.SecretList, error) {
@@ -40,7 +42,7 @@ func (s *stampedSecrets) List(ctx context.Context, options metav1.ListOptions) (
 	defer s.mu.Unlock()
 	for i := range list.Items {
 		if _, ok := s.seen[list.Items[i].Name]; !ok {
-			s.seen[list.Items[i].Name] = list.Items[i].ObjectMeta
+			s.seen[list.Items[i].Name] = &list.Items[i]
 		}
 	}
 	return list, nil
@@ -52,16 +54,27 @@ func (s *stampedSecrets) Create(ctx context.Context, secret *corev1.Secret, opti
 }
 
 func (s *stampedSecrets) Update(ctx context.Context, secret *corev1.Secret, options metav1.UpdateOptions) (*corev1.Secret, error) {
-	seen, ok := s.meta(secret.Name)
-	if !ok {
-		return s.written(nil, apierrors.NewConflict(corev1.Resource("secrets"), secret.Name, fmt.Errorf("it appeared meanwhile")))
+	seen := s.read(secret.Name)
+	if seen.UID == "" {
+		return s.written(nil, apierrors.NewConflict(corev1.Resource("secrets"), secret.Name, errors.New("it appeared meanwhile")))
 	}
-	secret.UID, secret.ResourceVersion, secret.Annotations = seen.UID, seen.ResourceVersion, maps.Clone(seen.Annotations)
-	return s.written(s.SecretInterface.Update(ctx, secret, options))
+	for {
+		secret.UID, secret.ResourceVersion, secret.Annotations = seen.UID, seen.ResourceVersion, seen.Annotations
+		updated, err := s.SecretInterface.Update(ctx, secret, options)
+		if !apierrors.IsConflict(err) {
+			return s.written(updated, err)
+		}
+		// Controllers annotate new Secrets. Only a change to the record itself counts.
+		now, getErr := s.SecretInterface.Get(ctx, secret.Name, metav1.GetOptions{})
+		if getErr != nil || now.UID != seen.UID || now.ResourceVersion == seen.ResourceVersion || !maps.EqualFunc(now.Data, seen.Data, bytes.Equal) {
+			return s.written(nil, err)
+		}
+		seen = now
+	}
 }
 
 func (s *stampedSecrets) Delete(ctx context.Context, name string, _ metav1.DeleteOptions) error {
-	seen, _ := s.meta(name)
+	seen := s.read(name)
 	conditions := &metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}
 	_, err := s.written(nil, s.SecretInterface.Delete(ctx, name, metav1.DeleteOptions{Preconditions: conditions}))
 	return err
@@ -74,14 +87,14 @@ func (s *stampedSecrets) written(secret *corev1.Secret, err error) (*corev1.Secr
 	if err == nil && secret != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.seen[secret.Name] = secret.ObjectMeta
+		s.seen[secret.Name] = secret
 	}
 	return secret, err
 }
 
-func (s *stampedSecrets) meta(name string) (metav1.ObjectMeta, bool) {
+// read returns the record as this session knows it, or an empty one.
+func (s *stampedSecrets) read(name string) *corev1.Secret {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m, ok := s.seen[name]
-	return m, ok
+	return cmp.Or(s.seen[name], &corev1.Secret{})
 }

@@ -58,9 +58,13 @@ func (h Hold) Cordon(ctx context.Context) error {
 	})
 }
 
-// Check fails for good unless the node is still held and cordoned.
-func (h Hold) Check(ctx context.Context) error {
-	return h.fenced(ctx, func(node *corev1.Node, _ *mark.Node) (*edit, error) { return nil, stillCordoned(node) })
+// Check returns the node, and fails for good unless it is still held and cordoned.
+func (h Hold) Check(ctx context.Context) (held *corev1.Node, err error) {
+	err = h.fenced(ctx, func(node *corev1.Node, _ *mark.Node) (*edit, error) {
+		held = node
+		return nil, stillCordoned(node)
+	})
+	return held, err
 }
 
 // Assign records work that is about to start, and returns the entry that

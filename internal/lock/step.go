@@ -2,6 +2,7 @@ package lock
 
 import (
 	"context"
+	"slices"
 
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/mark"
@@ -70,12 +71,14 @@ func (l Lock) Amend(ctx context.Context, seq int, change func(*mark.Step) error)
 }
 
 // Forbid stops step seq, or with 0 the whole run, from starting anything more.
-// It returns the mark of the step left to settle, if there is one.
-func (l Lock) Forbid(ctx context.Context, seq int) (step *mark.Step, err error) {
+// It returns the mark of the step left to settle, if there is one, and the
+// problems recorded so far.
+func (l Lock) Forbid(ctx context.Context, seq int) (step *mark.Step, problems []string, err error) {
 	err = l.update(ctx, func(m *mark.Lock) error {
 		if step = nil; m == nil {
 			return nil
 		}
+		problems = m.Problems
 		m.Revoked = m.Revoked || seq == 0
 		m.Closed = max(m.Closed, seq)
 		if m.Step != nil && (seq == 0 || m.Step.Seq <= seq) {
@@ -83,7 +86,18 @@ func (l Lock) Forbid(ctx context.Context, seq int) (step *mark.Step, err error) 
 		}
 		return nil
 	})
-	return step, err
+	return step, problems, err
+}
+
+// Record keeps a problem for whoever unlocks the cluster.
+func (l Lock) Record(ctx context.Context, problem string) error {
+	const maxProblems = 10 // an object's annotations are limited to 256 KiB
+	return l.update(ctx, func(m *mark.Lock) error {
+		if m != nil && len(m.Problems) < maxProblems && !slices.Contains(m.Problems, problem) {
+			m.Problems = append(m.Problems, problem)
+		}
+		return nil
+	})
 }
 
 // RemoveStep takes away the mark of a step that has been settled.

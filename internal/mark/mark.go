@@ -51,6 +51,9 @@ type Lock struct {
 	// late write can't open a step again.
 	Closed int   `json:"closed,omitempty"`
 	Step   *Step `json:"step,omitempty"`
+	// Problems need a person. They are kept here because the workflow that met
+	// one may have no parent left to tell.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // Step is the step in progress, until it is settled.

@@ -47,9 +47,16 @@ func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	}
 	due := map[string]bool{}
 	for i := range selected {
-		if node := &selected[i]; selection.Due(node) {
-			due[node.Name] = true
-			c.dueNode(node)
+		node := &selected[i]
+		if why := health.NotReady(node); why != "" {
+			c.report(nodeNotReady, "node "+node.Name, "Mend it, or name it in skip. The step ends only when it is Ready.", "It is %s.", why)
+		}
+		if !selection.Due(node) {
+			continue
+		}
+		due[node.Name] = true
+		if _, marked := node.Labels[mark.OwnerLabel]; node.Spec.Unschedulable && !marked {
+			c.report(nodeCordoned, "node "+node.Name, "To leave it out, name it in skip.", "Someone else cordoned it. It will be upgraded, and stay cordoned.")
 		}
 	}
 	if len(due) == 0 {
@@ -67,16 +74,6 @@ func whyNone(s roll.Selection, total int) string {
 		return fmt.Sprintf("The selector %q matches no node (the cluster has %d).", s.Selector, total)
 	}
 	return fmt.Sprintf("The selector %q matches no node that skip doesn't name (the cluster has %d).", s.Selector, total)
-}
-
-func (c *checker) dueNode(node *corev1.Node) {
-	object := "node " + node.Name
-	if why := health.NotReady(node); why != "" {
-		c.report(nodeNotReady, object, "Mend it, or name it in skip. Otherwise it goes first, and must be Ready afterwards.", "It is %s.", why)
-	}
-	if _, marked := node.Labels[mark.OwnerLabel]; node.Spec.Unschedulable && !marked {
-		c.report(nodeCordoned, object, "To leave it out, name it in skip.", "Someone else cordoned it. It will be upgraded, and stay cordoned.")
-	}
 }
 
 // drains looks at the pods that would have to leave the due nodes.

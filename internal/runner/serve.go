@@ -14,6 +14,7 @@ import (
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/redact"
+	"github.com/refit-project/refit/internal/terraform"
 	"github.com/refit-project/refit/internal/text"
 )
 
@@ -62,6 +63,9 @@ func Serve(dir string, input io.Reader) error {
 		secrets = append(secrets, redact.Environment(job.Command.Env)...)
 	}
 	result, err := w.do(ctx, job, alive, secrets)
+	if errors.Is(err, terraform.ErrKilled) {
+		return os.RemoveAll(w.scratch()) // with no result the outcome is unknown, which it is
+	}
 	if err != nil {
 		result.Error = text.Clip(redact.Text(err.Error(), secrets), maxErrorSize)
 	}

@@ -25,6 +25,7 @@ type Effects interface {
 	StopWork(wire.Work) (wire.Outcome, error)
 	ReleaseNode(wire.Unhold) (hold.Released, error)
 	RollBack(wire.RollBack) (notes []string, err error)
+	Record(wire.Problem) error
 	Finish(wire.Run) (notes []string, err error)
 	// Together runs the tasks at once, and returns when all have.
 	Together(tasks []func(Effects))
@@ -59,9 +60,17 @@ func Run(fx Effects, scope wire.Run) Report {
 
 	var r Report
 	for _, part := range reports {
-		r.Add(part)
+		r.add(part)
 	}
-	if scope.Seq == 0 && len(r.Held) == 0 {
+	if scope.Seq > 0 {
+		return r
+	}
+	if len(tasks) > 0 { // the holders have settled by now, and may have met problems
+		marks, err = fx.Forbid(scope)
+		r.heldIf(err, "the cluster could not be unlocked")
+	}
+	r.add(Report{Problems: marks.Problems})
+	if len(r.Held) == 0 {
 		notes, err := fx.Finish(scope)
 		r.Notes = append(r.Notes, notes...)
 		r.heldIf(err, "the cluster could not be unlocked")
@@ -113,7 +122,7 @@ func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
 		// The mark goes all the same: a sweeper that kept rolling back would
 		// fight the person who is mending the release.
 		if err != nil {
-			r.Problems = append(r.Problems, err.Error())
+			r.problem(fx, scope, err.Error())
 		}
 	}
 	_, err := fx.Finish(scope)
@@ -125,14 +134,20 @@ func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
 	switch outcome, err := fx.StopWork(wire.Work{Run: scope, Work: w}); {
 	case w.Harmless:
 	case err != nil:
-		r.Problems = append(r.Problems, fmt.Sprintf("the outcome of %s is unknown: %v", w.What, err))
+		r.problem(fx, scope, fmt.Sprintf("the outcome of %s is unknown: %v", w.What, err))
 	case outcome.Phase == runner.Lost:
-		r.Problems = append(r.Problems, Unknown(w))
+		r.problem(fx, scope, Unknown(w))
 	case outcome.Error != "":
 		r.Undone = append(r.Undone, fmt.Sprintf("%s\nWhat %s had changed by then stays.", outcome.Error, w.What))
 	case outcome.Phase == runner.Ended && !outcome.NoPlan:
 		r.Undone = append(r.Undone, w.What+" ran to its end, and what it changed stays")
 	}
+}
+
+// problem is recorded before the mark that shows it is removed.
+func (r *Report) problem(fx Effects, scope wire.Run, text string) {
+	r.Problems = append(r.Problems, text)
+	_ = fx.Record(wire.Problem{Run: scope, Text: text}) // the caller still reports it, and the undo matters more
 }
 
 // Unknown words the loss of a runner.
@@ -147,10 +162,14 @@ func (r *Report) heldIf(err error, what string) bool {
 	return err != nil
 }
 
-// Add appends another report.
-func (r *Report) Add(other Report) {
+// add appends another report.
+func (r *Report) add(other Report) {
 	r.Undone = slices.Concat(r.Undone, other.Undone)
 	r.Notes = slices.Concat(r.Notes, other.Notes)
-	r.Problems = slices.Concat(r.Problems, other.Problems)
+	for _, problem := range other.Problems {
+		if !slices.Contains(r.Problems, problem) {
+			r.Problems = append(r.Problems, problem)
+		}
+	}
 	r.Held = slices.Concat(r.Held, other.Held)
 }

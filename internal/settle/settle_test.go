@@ -21,6 +21,8 @@ type script struct {
 	calls []string
 	fail  string
 	lost  bool
+	// recorded is what the lock has. byHolder is added to it when the step is stopped.
+	recorded, byHolder []string
 }
 
 var command = mark.Work{Key: "k", What: "the command for node a"}
@@ -35,12 +37,23 @@ func (s *script) call(format string, args ...any) error {
 
 func (s *script) Forbid(scope wire.Run) (wire.Marks, error) {
 	return wire.Marks{
-		Nodes: []wire.MarkedNode{{Name: "a", Seq: 2, Holder: "node-a"}, {Name: "b", Seq: 2, Holder: "node-b"}},
-		Step:  &mark.Step{Seq: 2, Holder: "step", Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
+		Nodes:    []wire.MarkedNode{{Name: "a", Seq: 2, Holder: "node-a"}, {Name: "b", Seq: 2, Holder: "node-b"}},
+		Problems: s.recorded,
+		Step:     &mark.Step{Seq: 2, Holder: "step", Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
 	}, s.call("forbid %d", scope.Seq)
 }
 
-func (s *script) StopHolder(id string) error { return s.call("stop %s", id) }
+func (s *script) StopHolder(id string) error {
+	if id == "step" {
+		s.recorded = append(s.recorded, s.byHolder...)
+	}
+	return s.call("stop %s", id)
+}
+
+func (s *script) Record(in wire.Problem) error {
+	s.recorded = append(s.recorded, in.Text)
+	return nil
+}
 
 func (s *script) StopWork(wire.Work) (wire.Outcome, error) {
 	if s.lost {
@@ -76,24 +89,28 @@ func TestRun(t *testing.T) {
 		calls          string
 		problems, held []string
 	}{
-		"a run is forbidden, awaited, undone and unlocked": {calls: "forbid 0, " + undo + ", finish 0"},
+		"a run is forbidden, awaited, undone and unlocked": {calls: "forbid 0, " + undo + ", forbid 0, finish 0"},
 		"a step keeps the lock":                            {seq: 2, calls: "forbid 2, " + undo},
 		"a refused release keeps the lock, and stops nothing else": {
-			script: script{fail: "release a"}, calls: "forbid 0, " + undo,
+			script: script{fail: "release a"}, calls: "forbid 0, " + undo + ", forbid 0",
 			held: []string{"node a could not be released, and may still be cordoned: denied"},
 		},
 		"a failed rollback needs a person, and stops nothing else": {
-			script: script{fail: "roll back second"}, calls: "forbid 0, " + undo + ", finish 0", problems: []string{"denied"},
+			script: script{fail: "roll back second"}, calls: "forbid 0, " + undo + ", forbid 0, finish 0", problems: []string{"denied"},
 		},
 		"a lost runner needs a person, and its node is released": {
-			script: script{lost: true}, calls: "forbid 0, " + undo + ", finish 0", problems: []string{Unknown(command)},
+			script: script{lost: true}, calls: "forbid 0, " + undo + ", forbid 0, finish 0", problems: []string{Unknown(command)},
+		},
+		"a problem that a holder met is reported, though its parent is gone": {
+			script: script{byHolder: []string{"not back"}}, calls: "forbid 0, " + undo + ", forbid 0, finish 0", problems: []string{"not back"},
 		},
 		"nothing is undone while new starts are possible": {
 			script: script{fail: "forbid 0"}, calls: "forbid 0", held: []string{"the cleanup could not start: denied"},
 		},
 	} {
 		r := Run(&c.script, wire.Run{Seq: c.seq})
-		diff := cmp.Diff(c.calls, strings.Join(c.script.calls, ", ")) + cmp.Diff(c.problems, r.Problems) + cmp.Diff(c.held, r.Held)
+		diff := cmp.Diff(c.calls, strings.Join(c.script.calls, ", ")) + cmp.Diff(c.problems, r.Problems) + cmp.Diff(c.held, r.Held) +
+			cmp.Diff(c.problems, c.script.recorded)
 		if diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}

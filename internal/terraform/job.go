@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -29,6 +30,9 @@ const Binary = "terraform"
 // After its one interrupt, terraform finishes the calls in flight and saves its
 // state. Killing it sooner would lose the state and leave it locked.
 const stopGrace = time.Hour
+
+// ErrKilled means that terraform died with no chance to save or unlock its state.
+var ErrKilled = errors.New("it was killed")
 
 // Job is one plan or one apply.
 type Job struct {
@@ -136,10 +140,22 @@ func (j Job) call(ctx context.Context, verb string, output *os.File, command fun
 	switch err = command(tf); {
 	case err == nil:
 		return nil
+	case killed(err):
+		return fmt.Errorf("terraform %s: %w", verb, ErrKilled)
 	case ctx.Err() != nil: // the library's own error can panic when printed
 		return fmt.Errorf("terraform %s was interrupted", verb)
 	}
 	return fmt.Errorf("terraform %s failed in %s:\n%s", verb, j.Dir, text.Indent(diagnose(output.Name(), err)))
+}
+
+// killed leaves out the signals that terraform dies of only before it has begun.
+func killed(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return false
+	}
+	status, ok := exit.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() != syscall.SIGINT && status.Signal() != syscall.SIGTERM
 }
 
 // dropExtraArguments keeps the environment from adding flags such as -destroy.

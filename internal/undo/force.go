@@ -57,6 +57,11 @@ func (d direct) RollBack(in wire.RollBack) ([]string, error) {
 	return persist(d, func() ([]string, error) { return d.u.RollBack(d.ctx, in, mark.Writer{Token: rand.Text()}, closed) })
 }
 
+func (d direct) Record(in wire.Problem) error {
+	_, err := persist(d, func() (struct{}, error) { return struct{}{}, d.u.RecordProblem(d.ctx, in) })
+	return err
+}
+
 func (d direct) Finish(scope wire.Run) ([]string, error) {
 	return persist(d, func() ([]string, error) { return d.u.Finish(d.ctx, scope) })
 }

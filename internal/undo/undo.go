@@ -31,7 +31,7 @@ func (u Undoer) Lock(run wire.Run) lock.Lock { return lock.Lock{Cluster: u.Clust
 // marks. The nodes are listed second: a claim that the list misses can no longer
 // become a hold.
 func (u Undoer) Forbid(ctx context.Context, scope wire.Run) (marks wire.Marks, err error) {
-	if marks.Step, err = u.Lock(scope).Forbid(ctx, scope.Seq); err != nil {
+	if marks.Step, marks.Problems, err = u.Lock(scope).Forbid(ctx, scope.Seq); err != nil {
 		return marks, err
 	}
 	marked, err := hold.Of(ctx, u.Cluster, scope.Owner)
@@ -61,6 +61,11 @@ func (u Undoer) StopWork(ctx context.Context, in wire.Work) (wire.Outcome, error
 // ReleaseNode restores a node, unless work on it may still be running.
 func (u Undoer) ReleaseNode(ctx context.Context, in wire.Unhold) (hold.Released, error) {
 	return hold.Release(ctx, u.Cluster, in.Node, in.Owner, in.Seq, in.Stopped)
+}
+
+// RecordProblem keeps a problem in the lock's mark.
+func (u Undoer) RecordProblem(ctx context.Context, in wire.Problem) error {
+	return u.Lock(in.Run).Record(ctx, in.Text)
 }
 
 // Finish removes a step's mark or, for the whole run, the last of its marks and the lock.

@@ -29,6 +29,7 @@ const (
 	ListDueNodes   = "ListDueNodes"
 	ListDownNodes  = "ListDownNodes"
 	AwaitBudget    = "AwaitBudget"
+	AwaitNodes     = "AwaitNodes"
 	ClaimNode      = "ClaimNode"
 	HoldNode       = "HoldNode"
 	DrainNode      = "DrainNode"
@@ -48,6 +49,7 @@ const (
 	StopWork        = "StopWork"
 	ReleaseNode     = "ReleaseNode"
 	RollBackRelease = "RollBackRelease"
+	RecordProblem   = "RecordProblem"
 	Finish          = "Finish"
 )
 
@@ -67,7 +69,8 @@ func Doing(activity string) string { return doing[activity] }
 
 var doing = map[string]string{
 	TerraformPlan: "planning", TerraformApply: "applying", AwaitControlPlane: "validating",
-	AwaitBudget: "waiting for room", ClaimNode: "cordoning", HoldNode: "cordoning", DrainNode: "draining",
+	AwaitBudget: "waiting for room", AwaitNodes: "validating",
+	ClaimNode: "cordoning", HoldNode: "cordoning", DrainNode: "draining",
 	UpgradeNode: "upgrading", ValidateNode: "validating", AwaitWorkloads: "waiting for its workloads",
 	UpgradeRelease: "upgrading", StopHolder: "cleaning up", StopWork: "cleaning up",
 	ReleaseNode: "releasing", RollBackRelease: "rolling back",

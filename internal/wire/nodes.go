@@ -11,7 +11,8 @@ import (
 
 // Roll is how far a roll has come. It is carried over when NodesStep continues as new.
 type Roll struct {
-	Rolled []types.UID `json:"rolled,omitempty"`
+	// Rolled has names, not UIDs: a node that its command registers anew has had its turn.
+	Rolled []string `json:"rolled,omitempty"`
 	// Passes counts the times that all due nodes were done, only for more to appear.
 	Passes     int    `json:"passes,omitempty"`
 	CanaryDone bool   `json:"canaryDone,omitempty"`
@@ -24,9 +25,9 @@ type Nodes struct {
 	Run
 	Selection roll.Selection `json:"selection"`
 	// Rolled and Limit are for ListDueNodes.
-	Rolled []types.UID `json:"rolled,omitempty"`
-	Limit  int         `json:"limit,omitempty"`
-	// Budget and Timeout are for AwaitBudget.
+	Rolled []string `json:"rolled,omitempty"`
+	Limit  int      `json:"limit,omitempty"`
+	// Budget is for AwaitBudget, and Timeout for AwaitNodes too.
 	Budget  roll.Budget   `json:"budget,omitzero"`
 	Timeout spec.Duration `json:"timeout,omitzero"`
 }

@@ -6,6 +6,8 @@ import "github.com/refit-project/refit/internal/mark"
 type Marks struct {
 	Step  *mark.Step   `json:"step,omitempty"`
 	Nodes []MarkedNode `json:"nodes,omitempty"`
+	// Problems are those that any settle of the run has recorded.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // MarkedNode is a node with a mark.
@@ -27,6 +29,12 @@ type Unhold struct {
 type RollBack struct {
 	Run
 	Release mark.Release `json:"release"`
+}
+
+// Problem is something that needs a person.
+type Problem struct {
+	Run
+	Text string `json:"text"`
 }
 
 // Abandoned is what a look at all the marks in a cluster found.

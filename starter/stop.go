@@ -1,0 +1,41 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.temporal.io/api/serviceerror"
+)
+
+// Cancel asks the run to stop and clean up. Follow shows when it has.
+func (r Run) Cancel(ctx context.Context) error {
+	return unlessClosed("cancelling", r.WorkflowID, r.client.CancelWorkflow(ctx, r.WorkflowID, r.RunID))
+}
+
+// Terminate closes the run and its children with no cleanup of their own. Follow
+// then has what they held repaired.
+func (r Run) Terminate(ctx context.Context) error { return r.terminate(ctx, r.WorkflowID, r.RunID) }
+
+func (r Run) terminate(ctx context.Context, workflowID, runID string) error {
+	if err := unlessClosed("terminating", workflowID, r.client.TerminateWorkflow(ctx, workflowID, runID, "refit cancel --force")); err != nil {
+		return err
+	}
+	d, err := r.client.DescribeWorkflow(ctx, workflowID, runID)
+	if err != nil {
+		return unlessClosed("describing", workflowID, err)
+	}
+	for _, child := range d.RawResponse.GetPendingChildren() {
+		if err := r.terminate(ctx, child.GetWorkflowId(), ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unlessClosed(doing, workflowID string, err error) error {
+	if _, closed := errors.AsType[*serviceerror.NotFound](err); err != nil && !closed {
+		return fmt.Errorf("%s %s: %w", doing, workflowID, err)
+	}
+	return nil
+}
