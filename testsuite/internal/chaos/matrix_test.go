@@ -48,3 +48,18 @@ func TestTableNamesBrokenRules(t *testing.T) {
 		t.Errorf("no %q in:\n%s", want, table)
 	}
 }
+
+func TestDefaultSeedDrawsEverySecondFault(t *testing.T) {
+	drawn := map[fault]int{}
+	for _, c := range Matrix(1, false) {
+		if c.fault == secondFault {
+			drawn[c.variant().second]++
+		}
+	}
+	for _, f := range secondFaults {
+		if drawn[f] == 0 {
+			t.Errorf("%s is never the second fault: %v", f, drawn)
+		}
+	}
+	t.Log(drawn)
+}

@@ -35,7 +35,9 @@ func (r *run) open(ctx context.Context) (ids []string, activities []*workflowpb.
 		r.workflows = []string{r.topID(), "refit-repair/" + r.name}
 	}
 	for i := 0; i < len(r.workflows); i++ {
-		d, err := r.temporal.DescribeWorkflowExecution(ctx, r.workflows[i], "")
+		d, err := r.temporal.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: client.DefaultNamespace, Execution: &commonpb.WorkflowExecution{WorkflowId: r.workflows[i]},
+		})
 		if notFound(err) {
 			continue
 		}

@@ -8,6 +8,8 @@ import (
 // noExit stands for the exit code when nobody followed the run to its end.
 const noExit = -1
 
+var secondFaults = []fault{kill, frozen, sigterm, apiDown, terminateAll}
+
 // A variant is what the seed decides about a case.
 type variant struct {
 	// target is the node or release at which the moment comes.
@@ -52,7 +54,7 @@ func (c Case) variant() variant {
 	case frozenEnded:
 		v.elsewhere, v.ending = true, pick(r, cancel, terminateTop)
 	case secondFault:
-		v.ending, v.second = pick(r, cancel, terminateTop), pick(r, kill, frozen, sigterm, apiDown, terminateAll)
+		v.ending, v.second = pick(r, cancel, terminateTop), pick(r, secondFaults...)
 		cleanup := m.cleanup
 		if m.at(helmManifest) || (m.in("upgrade") && m.timing == during) {
 			cleanup = []write{rollbackRecord, rollbackDeployed}
