@@ -152,7 +152,7 @@ func (r *Report) problem(fx Effects, scope wire.Run, text string) {
 
 // Unknown words the loss of a runner.
 func Unknown(w mark.Work) string {
-	return fmt.Sprintf("the outcome of %s is unknown: its runner was lost, and it was not started again. See what it did before you run again", w.What)
+	return fmt.Sprintf("the outcome of %s is unknown: it was killed or lost with its runner, and was not started again. See what it did before you run again", w.What)
 }
 
 func (r *Report) heldIf(err error, what string) bool {

@@ -82,3 +82,25 @@ func TestABarePodStopsTheDrainBeforeAnyEviction(t *testing.T) {
 	wantError(t, err, fault.Failed, "no controller would bring back shop/debug")
 	wantError(t, drain.CheckEmpty(t.Context(), c, node), fault.Failed, "shop/cart-")
 }
+
+// A finalizer stands in for a kubelet that never confirms that the pod has stopped.
+func TestOnlyADeadNodeIsDrainedWithoutItsPodsGoing(t *testing.T) {
+	l, c := borrow(t, 1)
+	lab.Must(t, l.Deploy(t.Context(), lab.Workload{Namespace: "shop", Name: "cart", Replicas: 1}))
+	pods, err := drain.Pods(t.Context(), c, node)
+	lab.Must(t, err)
+	finalizers := func(list string) {
+		patch := []byte(`{"metadata":{"finalizers":` + list + `}}`)
+		_, err := c.Client.CoreV1().Pods("shop").Patch(t.Context(), pods[0].Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		lab.Must(t, err)
+	}
+	finalizers(`["example.invalid/stuck"]`)
+	defer finalizers("null")
+	lab.Must(t, c.Client.CoreV1().Pods("shop").Delete(t.Context(), pods[0].Name, *metav1.NewDeleteOptions(0)))
+	_, err = drainNode(t, c, time.Second)
+	wantError(t, err, fault.Failed, "terminating")
+
+	lab.Must(t, l.SetNodeReady(t.Context(), node, false))
+	_, err = drainNode(t, c, time.Minute)
+	lab.Must(t, err)
+}

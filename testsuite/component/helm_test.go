@@ -153,3 +153,11 @@ func TestTheSameInputsAddNoRevisionEvenIfTheChartIsRandom(t *testing.T) {
 	}
 	a.want(2, "deployed", "new")
 }
+
+func TestAnAnnotationOnTheRecordIsNoConflict(t *testing.T) {
+	a := installApp(t)
+	annotate := a.lab.Command("kubectl", "-n", "apps", "annotate", "secret", "sh.helm.release.v1.app.v2", "seen=true")
+	_, err := a.upgrade(a.client(us, map[int]func() error{2: annotate.Run}), before)
+	lab.Must(t, err)
+	a.want(2, "deployed", "new")
+}

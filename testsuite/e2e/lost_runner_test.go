@@ -56,3 +56,27 @@ func (s *scene) killAllBut(spared ...*process) {
 		}
 	}
 }
+
+func TestKilledTerraformIsAnUnknownOutcome(t *testing.T) {
+	s := newScene(t)
+	s.serve()
+
+	// The provisioner is terraform's own child.
+	status := s.outcome(3, s.upgrade(s.applyModule("kill -9 $PPID")))
+
+	wantText(t, status.Message, "terraform apply in module is unknown", "may still be locked")
+	s.wantStarted("apply")
+}
+
+func TestTerminatedRunReportsWhatItsChildCouldNotSettle(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	worker := s.serve()
+	s.pause("worker-1")
+	run := s.start("run", s.upgrade(rollNodes), "--output", "json")
+	run.awaitStart("worker-1")
+
+	s.tool("temporal", "workflow", "terminate", "--workflow-id", s.workflowID())
+	s.killAllBut(worker, run)
+
+	wantText(t, decode[spec.Status](run.wantSettled(3)).Message, "terminated", "the command for node worker-1 is unknown")
+}

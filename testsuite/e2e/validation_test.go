@@ -29,3 +29,14 @@ func TestWorkloadThatDoesNotComeBackStopsTheRoll(t *testing.T) {
 	s.wantStarted("worker-1")
 	s.wantUpgraded("worker-1")
 }
+
+func TestNodeLeftBrokenAtTheTargetIsNotDone(t *testing.T) {
+	s := newScene(t, lab.Workers(1, lab.New)...)
+	s.serve()
+	s.must(s.SetNodeReady(s.ctx, "worker-1", false))
+
+	status := s.outcome(1, s.upgrade(rollNodes+"\nvalidate: {timeout: 1s}"))
+
+	wantText(t, status.Message, "worker-1 is not Ready", "name it in skip")
+	s.wantStarted()
+}
