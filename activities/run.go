@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -12,12 +13,12 @@ import (
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/fault"
-	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/preflight"
 	"github.com/refit-project/refit/internal/roll"
 	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/version"
 	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
@@ -87,7 +88,7 @@ func (s *set) repairAndLock(ctx context.Context, run wire.Run) error {
 			return fault.Transientf("waiting for the repair of an earlier run: %w", err)
 		}
 		if len(repaired.Problems) > 0 {
-			return fault.Refusef("an earlier run left something that needs a person:\n%s", text.Indent(text.Lines(repaired.Problems, 10)))
+			return fault.NeedsPersonf("this run did not start, since the repair of an earlier one needs a person:\n%s", text.Indent(text.Lines(repaired.Problems, 10)))
 		}
 	}
 	return s.Lock(run).Acquire(ctx)
@@ -118,11 +119,16 @@ func (s *set) audit(ctx context.Context, in wire.Resolved) (notes []string, err 
 				step.Name, text.Count(due.Due, "node"), target, text.List(roll.Names(due.Nodes), 5))
 		}
 	}
-	obstacle, err := health.ControlPlane(ctx, s.Cluster, in.Upgrade.Version)
-	if obstacle != "" {
-		notes = append(notes, fmt.Sprintf("%s, after every step has run", obstacle))
+	found, err := s.Cluster.Version(ctx)
+	if relation, unread := version.Compare(found, in.Upgrade.Version); err != nil || unread != nil || relation != version.Behind {
+		return nil, err
 	}
-	return notes, err
+	behind := fmt.Sprintf("every step has run, but the control plane reports %s, not %s", found, in.Upgrade.Version)
+	// A file without Terraform may be meant for some of the nodes only.
+	if !slices.ContainsFunc(in.Upgrade.Steps, func(step spec.Step) bool { return step.Terraform != nil }) {
+		return []string{behind}, nil
+	}
+	return nil, fault.Failf("%s. Check that Terraform sets the version. If it takes effect late, wait for it with expect.controlPlaneVersion", behind)
 }
 
 func (s *set) findAbandoned(ctx context.Context, _ spec.Repair) (wire.Abandoned, error) {

@@ -105,6 +105,8 @@ func (s *set) classify(attempt context.Context, err error, interrupted bool, pro
 		errorType = spec.ErrorRefused
 	case fault.Failed:
 		errorType = spec.ErrorFailed
+	case fault.NeedsPerson:
+		errorType = spec.ErrorNeedsPerson
 	case fault.Unexpected:
 	}
 	return temporal.NewNonRetryableApplicationError(message, errorType, nil)

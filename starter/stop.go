@@ -18,7 +18,7 @@ func (r Run) Cancel(ctx context.Context) error {
 func (r Run) Terminate(ctx context.Context) error { return r.terminate(ctx, r.WorkflowID, r.RunID) }
 
 func (r Run) terminate(ctx context.Context, workflowID, runID string) error {
-	if err := unlessClosed("terminating", workflowID, r.client.TerminateWorkflow(ctx, workflowID, runID, "refit cancel --force")); err != nil {
+	if err := unlessClosed("terminating", workflowID, r.client.TerminateWorkflow(ctx, workflowID, runID, "terminated by refit")); err != nil {
 		return err
 	}
 	d, err := r.client.DescribeWorkflow(ctx, workflowID, runID)

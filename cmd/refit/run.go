@@ -83,6 +83,9 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, out
 	}
 	// The worker comes second, so that a refused command never works on another's run.
 	if err := s.Serve(starting, u.Cluster); err != nil {
+		if !run.Attached { // or the next worker would start what was refused here
+			err = errors.Join(err, run.Terminate(starting))
+		}
 		return notStarted, err
 	}
 	return follow(ctx, interrupted, s, run, out), nil

@@ -18,6 +18,8 @@ const (
 	Refused
 	// Failed is final.
 	Failed
+	// NeedsPerson is final, and someone must look at the cluster.
+	NeedsPerson
 )
 
 // Tries is how often a call is made that keeps failing unexpectedly.
@@ -43,6 +45,11 @@ func Refusef(format string, args ...any) error {
 // Failf returns a final error.
 func Failf(format string, args ...any) error {
 	return kindError{Failed, fmt.Errorf(format, args...)}
+}
+
+// NeedsPersonf returns a final error that someone must act on.
+func NeedsPersonf(format string, args ...any) error {
+	return kindError{NeedsPerson, fmt.Errorf(format, args...)}
 }
 
 // KindOf returns the outermost kind in err's chain.

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -94,29 +93,6 @@ func overlay(base, top map[string]any) {
 		base[key] = value
 	}
 }
-
-// texts returns the strings among values. Any of them may be a secret, and the
-// API server's errors quote what it was sent.
-func texts(value any) []string {
-	var found []string
-	switch v := value.(type) {
-	case string:
-		if len(v) >= shortestSecret {
-			found = []string{v, base64.StdEncoding.EncodeToString([]byte(v))}
-		}
-	case map[string]any:
-		for _, item := range v {
-			found = append(found, texts(item)...)
-		}
-	case []any:
-		for _, item := range v {
-			found = append(found, texts(item)...)
-		}
-	}
-	return found
-}
-
-const shortestSecret = 8
 
 // digest identifies what a revision was rendered from.
 func digest(c *chart.Chart, config map[string]any, kubernetes string) string {

@@ -39,7 +39,7 @@ func (k *kubeClient) Update(original, target kube.ResourceList, force bool) (*ku
 // holdsObjects doesn't count the release's own objects, which the rollback removes anyway.
 func (k *kubeClient) holdsObjects(name string, own kube.ResourceList) (bool, error) {
 	var crd apiextensionsv1.CustomResourceDefinition
-	body, err := k.clients.Discovery().RESTClient().Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", name).DoRaw(k.ctx)
+	body, err := k.cluster.Client.Discovery().RESTClient().Get().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", name).DoRaw(k.ctx)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}

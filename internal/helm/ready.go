@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -10,11 +11,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/resource"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/text"
 )
@@ -25,11 +26,11 @@ type kubeClient struct {
 	*kube.Client
 	ctx                context.Context //nolint:containedctx // Helm's calls take none
 	cluster            *cluster.Cluster
-	clients            kubernetes.Interface
 	release, namespace string
 
 	keepUsedCRDs bool
 	notes        []string
+	secrets      []string
 }
 
 func (k *kubeClient) awaitManifest(manifest string, timeout time.Duration) error {
@@ -40,29 +41,41 @@ func (k *kubeClient) awaitManifest(manifest string, timeout time.Duration) error
 	return k.Wait(resources, timeout)
 }
 
-// Wait returns once all the resources are ready.
+// Wait returns once all the resources are ready. It sits out an outage, since
+// failing here would mean upgrading again, hooks included.
 func (k *kubeClient) Wait(resources kube.ResourceList, timeout time.Duration) error {
-	checker := kube.NewReadyChecker(k.clients, k.Log, kube.PausedAsReady(true))
 	wait := await.Wait{
 		Failure: "release " + k.release + " was not ready", Timeout: timeout,
 		Wake: k.cluster.Changes(k.ctx, cluster.Pods(k.namespace)), Recheck: 500 * time.Millisecond,
 	}
-	return await.Until(k.ctx, wait, func() (string, error) {
-		var lines []string
-		for _, r := range resources {
-			why, err := k.notReady(&checker, r)
-			if apierrors.IsNotFound(err) {
-				why, err = "is missing", nil
-			}
-			if err != nil {
-				return "", err
-			}
-			if why != "" {
-				lines = append(lines, fmt.Sprintf("%s %s %s", r.Mapping.GroupVersionKind.Kind, strings.TrimPrefix(r.Namespace+"/"+r.Name, "/"), why))
-			}
+	return await.Quietly(k.ctx, time.Second, func() (bool, error) {
+		err := await.Until(k.ctx, wait, func() (string, error) { return k.obstacles(resources) })
+		if fault.KindOf(err) == fault.Transient {
+			await.Say(k.ctx, err.Error())
+			return false, nil
 		}
-		return text.Lines(lines, 5), nil
+		return true, err
 	})
+}
+
+func (k *kubeClient) obstacles(resources kube.ResourceList) (string, error) {
+	checker := kube.NewReadyChecker(k.cluster.Client, k.Log, kube.PausedAsReady(true))
+	var lines []string
+	for _, r := range resources {
+		why, err := k.notReady(&checker, r)
+		switch err = k.cluster.Explain(k.ctx, err); {
+		case k.ctx.Err() != nil || fault.KindOf(err) == fault.Transient:
+			return "", cmp.Or(k.ctx.Err(), err)
+		case apierrors.IsNotFound(err):
+			why = "is missing"
+		case err != nil:
+			why = "can't be read: " + err.Error()
+		}
+		if why != "" {
+			lines = append(lines, fmt.Sprintf("%s %s %s", r.Mapping.GroupVersionKind.Kind, strings.TrimPrefix(r.Namespace+"/"+r.Name, "/"), why))
+		}
+	}
+	return text.Lines(lines, 5), nil
 }
 
 func (k *kubeClient) notReady(checker *kube.ReadyChecker, r *resource.Info) (string, error) {
@@ -78,7 +91,7 @@ func (k *kubeClient) notReady(checker *kube.ReadyChecker, r *resource.Info) (str
 // rollout is stricter than Helm, which lets a Deployment be short by its
 // maxUnavailable, and so passes a single replica that never starts.
 func (k *kubeClient) rollout(namespace, name string) (string, error) {
-	d, err := k.clients.AppsV1().Deployments(namespace).Get(k.ctx, name, metav1.GetOptions{})
+	d, err := k.cluster.Client.AppsV1().Deployments(namespace).Get(k.ctx, name, metav1.GetOptions{})
 	if err != nil || d.Spec.Paused {
 		return "", err
 	}
@@ -93,7 +106,7 @@ func (k *kubeClient) rollout(namespace, name string) (string, error) {
 	if old > 0 {
 		why += ", " + text.Count(int(old), "old pod") + " left"
 	}
-	pods, err := k.clients.CoreV1().Pods(namespace).List(k.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
+	pods, err := k.cluster.Client.CoreV1().Pods(namespace).List(k.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
 	if err != nil {
 		return "", err
 	}

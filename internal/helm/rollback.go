@@ -11,7 +11,6 @@ import (
 
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/mark"
-	"github.com/refit-project/refit/internal/redact"
 )
 
 // RollBack puts a release back as the step's mark has it, and says what it did.
@@ -60,17 +59,17 @@ func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []stri
 	if _, tidyErr := s.tidy(); tidyErr != nil {
 		return nil, tidyErr
 	}
-	return nil, rollbackFailure(before, h, err)
+	return nil, s.rollbackFailure(before, h, err)
 }
 
-func rollbackFailure(before mark.Release, h history, cause error) error {
-	var secrets []string
+func (s *session) rollbackFailure(before mark.Release, h history, cause error) error {
+	var values []map[string]any
 	for _, r := range h {
-		secrets = append(secrets, texts(r.Config)...)
+		values = append(values, r.Config)
 	}
 	why, unready := cause.Error(), fault.KindOf(cause) == fault.Failed
 	if !unready {
-		why = redact.Text(why, secrets)
+		why = s.hide(cause, values...)
 	}
 	message := fmt.Sprintf("release %s could not be rolled back to revision %d: %s\nMend the cause, then run: helm rollback -n %s %s %d",
 		before, before.Good, why, before.Namespace, before.Name, before.Good)

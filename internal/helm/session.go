@@ -69,7 +69,7 @@ func (c Client) open(ctx context.Context, namespace, name string) (*session, err
 
 	s := &session{fence: f, name: name}
 	s.secrets = newStampedSecrets(clients.CoreV1().Secrets(namespace), mark.Revision{Owner: c.Owner, Seq: c.Seq}, f)
-	s.kube = &kubeClient{Client: kube.New(getter), ctx: ctx, clients: clients, release: namespace + "/" + name, namespace: namespace, cluster: c.Cluster}
+	s.kube = &kubeClient{Client: kube.New(getter), ctx: ctx, release: namespace + "/" + name, namespace: namespace, cluster: c.Cluster}
 	s.kube.Log, s.kube.Namespace = logf, namespace
 	store := driver.NewSecrets(s.secrets)
 	store.Log = logf

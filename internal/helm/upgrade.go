@@ -13,7 +13,6 @@ import (
 
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/mark"
-	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/spec"
 )
@@ -108,8 +107,7 @@ func (u upgrade) failure(err error) error {
 	if fault.KindOf(err) != fault.Unexpected || errors.Is(err, context.Canceled) {
 		return err
 	}
-	secrets := append(texts(map[string]any(values)), texts(u.newest.Config)...)
-	return fault.Failf("release %s could not be upgraded: %s", u.kube.release, redact.Text(err.Error(), secrets))
+	return fault.Failf("release %s could not be upgraded: %s", u.kube.release, u.hide(err, values, u.newest.Config))
 }
 
 // unchanged is true if the upgrade would add nothing. Charts that draw random

@@ -2,6 +2,7 @@ package component
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -160,4 +161,27 @@ func TestAnAnnotationOnTheRecordIsNoConflict(t *testing.T) {
 	_, err := a.upgrade(a.client(us, map[int]func() error{2: annotate.Run}), before)
 	lab.Must(t, err)
 	a.want(2, "deployed", "new")
+}
+
+func TestARejectedSecretIsNotQuoted(t *testing.T) {
+	a := installApp(t)
+	secret := func(port string) {
+		manifest := `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {dsn: "user:{{ "generated" | upper }}@db", port: ` + port + `}}`
+		lab.Must(t, os.WriteFile(filepath.Join(a.dir, "templates", "secret.yaml"), []byte(manifest), 0o600))
+	}
+	secret(`"5432"`)
+	_, err := a.upgrade(a.client(them, nil), before)
+	lab.Must(t, err)
+	secret("5433")
+	next := before
+	next.Good, next.Newest = 2, 2
+
+	_, err = a.upgrade(a.client(us, nil), next)
+
+	wantError(t, err, fault.Failed, "cannot unmarshal number")
+	for _, leak := range []string{"GENERATED", base64.StdEncoding.EncodeToString([]byte("user:GENERATED@db")), "NTQzMg"} {
+		if strings.Contains(err.Error(), leak) {
+			t.Errorf("the error has %s: %v", leak, err)
+		}
+	}
 }

@@ -61,3 +61,12 @@ func TestHopThatTheClusterIsPastIsSkipped(t *testing.T) {
 	wantSteps(t, status, spec.StepSkipped, spec.StepDone)
 	s.wantStarted("worker-1")
 }
+
+func TestTerraformThatLeavesTheControlPlaneBehindIsNotDone(t *testing.T) {
+	s := newSceneAt(t, lab.Old)
+	s.serve()
+
+	status := s.outcome(1, s.upgrade(s.applyModule("")))
+
+	wantText(t, status.Message, "the control plane reports "+lab.Old+", not "+lab.New)
+}
