@@ -8,11 +8,7 @@ import (
 
 func TestRunStaysWithTheClusterItStartedOn(t *testing.T) {
 	s := newScene(t, workers(1)...)
-	sandbox, err := lab.NewSandbox()
-	s.must(err)
-	t.Cleanup(func() { s.must(sandbox.Close()) })
-	namesake, err := sandbox.StartCluster(s.ctx, lab.New)
-	s.must(err)
+	namesake := lab.NewCluster(t, lab.New)
 	s.blockDrain()
 	file := s.upgrade(rollNodes)
 	run := s.start("run", file)

@@ -130,13 +130,14 @@ func (r *run) aftermath(ctx context.Context, e *checker.Evidence) (err error) {
 		}
 	}
 	if settled && e.LateWrites {
-		r.awaitSettled(ctx, e.Before, quietPeriod)
+		settled = r.awaitSettled(ctx, e.Before, quietPeriod)
 	}
 	if !r.worker.running() {
 		return fmt.Errorf("the worker ended by itself, with %s", r.worker.cmd.ProcessState)
 	}
 	ids, _, err := r.open(ctx)
-	if len(ids) > 0 && !e.LateWrites {
+	// After a late write the sweeper may have started a repair just now.
+	if len(ids) > 0 && (!e.LateWrites || !settled) {
 		return fmt.Errorf("workflows are still open: %v", ids)
 	}
 	return err

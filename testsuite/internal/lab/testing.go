@@ -74,6 +74,15 @@ func NewTemporal(t testing.TB) *Temporal {
 	return server
 }
 
+// NewCluster starts a second cluster for a test that has borrowed one.
+func NewCluster(t testing.TB, version string) *Cluster {
+	t.Helper()
+	c, err := sandbox(t).StartCluster(t.Context(), version)
+	Must(t, err)
+	t.Cleanup(func() { Must(t, c.Close()) })
+	return c
+}
+
 func sandbox(t testing.TB) *Sandbox {
 	t.Helper()
 	if shared == nil {
