@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -27,10 +28,10 @@ func tally(all []spec.Finding) string {
 	blockers, warnings := split(all)
 	var parts []string
 	if len(blockers) > 0 {
-		parts = append(parts, count(len(blockers), "blocker"))
+		parts = append(parts, text.Count(len(blockers), "blocker"))
 	}
 	if len(warnings) > 0 {
-		parts = append(parts, count(len(warnings), "warning"))
+		parts = append(parts, text.Count(len(warnings), "warning"))
 	}
 	return strings.Join(parts, ", ")
 }

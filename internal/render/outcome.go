@@ -1,6 +1,9 @@
 package render
 
-import "github.com/refit-project/refit/spec"
+import (
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
 
 const (
 	nothingHeld = "Nothing is held. "
@@ -36,7 +39,7 @@ func outcome(s spec.Status, settled bool) []line {
 	switch blockers, _ := split(s.Findings); {
 	case s.Phase == spec.PhaseRefused && len(blockers) > 0:
 		// The message only repeats them.
-		lines = append(findings(markFailed, blockers), line{m, title + ": " + count(len(blockers), "blocker") + "."})
+		lines = append(findings(markFailed, blockers), line{m, title + ": " + text.Count(len(blockers), "blocker") + "."})
 	case s.Message != "":
 		lines = paragraph(m, title+": ", "  ", s.Message)
 	default:

@@ -3,6 +3,7 @@ package render
 import (
 	"io"
 
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -21,9 +22,9 @@ func Repaired(w io.Writer, r spec.Repaired) error {
 	verdict := "nothing to repair."
 	switch {
 	case len(r.Problems) > 0:
-		verdict = count(len(r.Problems), "problem") + ". A person is needed."
+		verdict = text.Count(len(r.Problems), "problem") + ". A person is needed."
 	case len(r.Left) > 0:
-		verdict = count(len(r.Settled), "thing") + " settled, " + count(len(r.Left), "thing") + " left alone."
+		verdict = text.Count(len(r.Settled), "thing") + " settled, " + text.Count(len(r.Left), "thing") + " left alone."
 	case len(r.Settled) > 0:
 		verdict = "repaired. Nothing is held."
 	}

@@ -124,13 +124,6 @@ func pad(text string, n int) string {
 	return text + strings.Repeat(" ", max(n-columns(text), 0))
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // elapsed is the time from start to end, or nothing when either is unknown.
 func elapsed(start, end time.Time) string {
 	if start.IsZero() || end.IsZero() {
