@@ -50,6 +50,9 @@ func (r *run) inject(ctx context.Context, f fault, at *stop) error {
 		return err
 	}
 	at.pass()
+	if f == resetChild { // the run may carry on
+		return r.openGate(ctx, at)
+	}
 	return r.letCleanUp(ctx, at)
 }
 
@@ -151,10 +154,10 @@ func (r *run) endRun(ctx context.Context, f fault, at *stop) error {
 	case cancel:
 		return r.temporal.CancelWorkflow(ctx, r.topID(), "")
 	case reset:
-		return r.resetTop(ctx)
+		return r.reset(ctx, r.topID())
 	case terminateAll:
 		return r.terminateAll(ctx, at)
-	case terminateChild:
+	case terminateChild, resetChild:
 		// Other nodes' workflows may close at any time.
 		children := slices.DeleteFunc(ids, func(id string) bool {
 			return id == r.topID() || (strings.Count(id, "/") > 3 && !strings.HasSuffix(id, "/"+r.target))
@@ -163,6 +166,9 @@ func (r *run) endRun(ctx context.Context, f fault, at *stop) error {
 			return errors.New("no child workflow is open")
 		}
 		id := pick(dice(r.Seed, r.Name()), children...)
+		if f == resetChild {
+			return r.reset(ctx, id)
+		}
 		r.note("terminating %s", id)
 		return r.temporal.TerminateWorkflow(ctx, id, "", "chaos")
 	}

@@ -22,12 +22,13 @@ const (
 	terminateChild fault = "terminate-child"
 	terminateAll   fault = "terminate-all"
 	reset          fault = "reset"
+	resetChild     fault = "reset-child"
 	secondFault    fault = "second"
 	// noFault only passes through the moment, for a benchmark's baseline.
 	noFault fault = "none"
 )
 
-var faults = []fault{kill, lost, frozen, frozenEnded, sigterm, temporalDown, apiDown, cancel, terminateTop, terminateChild, terminateAll, reset, secondFault}
+var faults = []fault{kill, lost, frozen, frozenEnded, sigterm, temporalDown, apiDown, cancel, terminateTop, terminateChild, terminateAll, reset, resetChild, secondFault}
 
 // A Case is one fault at one moment.
 type Case struct {
@@ -50,7 +51,7 @@ func (c Case) Name() string {
 // excuse says why a fault doesn't apply at a moment, or returns "".
 func excuse(f fault, m moment) string {
 	switch {
-	case f == terminateChild && m.at(lock, revoke, unlock):
+	case (f == terminateChild || f == resetChild) && m.at(lock, revoke, unlock):
 		return "no child is open"
 	case f == secondFault && m.in("unlock"):
 		return "this is the cleanup, so the first fault already hits it"

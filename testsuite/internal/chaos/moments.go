@@ -11,6 +11,8 @@ const (
 	helmUpgrade
 	// helmRollback has a second release that the API server rejects.
 	helmRollback
+	// lostRunner has a node command that kills its own runner.
+	lostRunner
 )
 
 // A stage is a part of an upgrade: the writes that it makes, and what it waits for.
@@ -34,7 +36,9 @@ var stages = []stage{
 	{"release", nodeRoll, []write{release}, false, []write{closeStep, removeStep}},
 	{"workloads", nodeRoll, nil, true, []write{closeStep, removeStep}},
 	{"upgrade", helmUpgrade, []write{helmWriter, helmRecord, helmManifest, helmSupersede, helmDeployed, helmCommit}, true, []write{closeStep, removeStep}},
-	{"rollback", helmRollback, []write{helmFailed, rollbackRecord, rollbackManifest, rollbackDeployed}, true, []write{removeStep, unlock}},
+	{"rollback", helmRollback, []write{helmFailed, rollbackWriter, rollbackRecord, rollbackManifest, rollbackSupersede, rollbackDeployed}, true, []write{removeStep, unlock}},
+	{"second rollback", helmRollback, []write{redoFailed, redoDelete}, false, []write{removeStep, unlock}},
+	{"unknown outcome", lostRunner, []write{problem}, false, []write{removeStep, unlock}},
 	{"unlock", oneNode, []write{closeStep, removeStep, revoke, unlock}, false, nil},
 }
 

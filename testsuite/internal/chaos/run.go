@@ -72,11 +72,8 @@ func (r *run) play(ctx context.Context, strike func(context.Context, *stop) erro
 	}
 	go r.playKubelets(ctx)
 
-	at := r.stopAt(r.moment)
-	if err := r.launch(); err != nil {
-		return e, err
-	}
-	if err := r.reach(ctx, at); err != nil {
+	at, err := r.approach(ctx)
+	if err != nil {
 		return e, err
 	}
 	if err := strike(ctx, at); err != nil {

@@ -37,6 +37,11 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if r.moment.scenario == lostRunner {
+		if err := os.WriteFile(r.path("lose-runner"), nil, 0o600); err != nil {
+			return err
+		}
+	}
 	var steps string
 	switch r.moment.scenario {
 	case terraformApply:

@@ -27,8 +27,13 @@ func (r *run) stopAt(m moment) *stop {
 	s := &stop{moment: m}
 	switch {
 	case m.timing != during:
+		skip := m.at(rollbackWriter)
 		s.trap = r.proxy.Catch(func(w proxy.Write) bool {
-			return (m.timing == before && w.Status == 0 || m.timing == after && w.Applied()) && m.write.match(w, r.target)
+			matches := (m.timing == before && w.Status == 0 || m.timing == after && w.Applied()) && m.write.match(w, r.target)
+			if matches && skip {
+				matches, skip = false, false
+			}
+			return matches
 		})
 	case m.in("drain"):
 		s.trap = r.proxy.Catch(func(w proxy.Write) bool { return w.Status == http.StatusTooManyRequests && evict.match(w, "") })
@@ -51,6 +56,25 @@ func (s *stop) drop() {
 }
 
 func (m moment) inRunner() bool { return m.in("plan", "apply", "command") }
+
+// approach starts the run and brings it to the case's moment.
+func (r *run) approach(ctx context.Context) (*stop, error) {
+	at := r.stopAt(r.moment)
+	var first *stop
+	if r.moment.in("second rollback") {
+		first = r.stopAt(moment{timing: after, write: rollbackRecord})
+	}
+	if err := r.launch(); err != nil {
+		return nil, err
+	}
+	if first != nil { // the lost reply leaves the first rollback unfinished
+		if err := r.reach(ctx, first); err != nil {
+			return nil, err
+		}
+		first.drop()
+	}
+	return at, r.reach(ctx, at)
+}
 
 // reach waits for the moment, and fails if the run ends first.
 func (r *run) reach(ctx context.Context, s *stop) error {

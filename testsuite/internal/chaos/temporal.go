@@ -70,10 +70,14 @@ func (r *run) awaitActivity(ctx context.Context, what string, match func(*workfl
 	})
 }
 
-// resetTop goes back to a seeded point after the input was resolved. From before it, a reset is simply a new run.
-func (r *run) resetTop(ctx context.Context) error {
+// reset takes a workflow back to a seeded point. For the top workflow that is after
+// the input was resolved: from before it, a reset is simply a new run.
+func (r *run) reset(ctx context.Context, id string) error {
 	var points []int64
-	for events := r.temporal.GetWorkflowHistory(ctx, r.topID(), "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	if id != r.topID() {
+		points = []int64{}
+	}
+	for events := r.temporal.GetWorkflowHistory(ctx, id, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if err != nil {
 			return err
@@ -87,12 +91,12 @@ func (r *run) resetTop(ctx context.Context) error {
 		}
 	}
 	if len(points) == 0 {
-		return fmt.Errorf("%s has no point to reset to", r.topID())
+		return fmt.Errorf("%s has no point to reset to", id)
 	}
 	point := pick(dice(r.Seed, r.Name()), points...)
-	r.note("resetting to event %d of %v", point, points)
+	r.note("resetting %s to event %d of %v", id, point, points)
 	_, err := r.temporal.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
-		Namespace: client.DefaultNamespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: r.topID()},
+		Namespace: client.DefaultNamespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: id},
 		Reason: "chaos", WorkflowTaskFinishEventId: point, RequestId: r.name,
 	})
 	return err

@@ -77,7 +77,7 @@ func (v variant) String() string {
 
 // ends reports whether the fault ends the run. Any other may only cost time.
 func (f fault) ends() bool {
-	return slices.Contains([]fault{frozenEnded, cancel, terminateTop, terminateChild, terminateAll, reset, secondFault}, f)
+	return slices.Contains([]fault{frozenEnded, cancel, terminateTop, terminateChild, terminateAll, reset, resetChild, secondFault}, f)
 }
 
 // outlived reports whether an activity may still be running when the run is over.
@@ -88,6 +88,10 @@ func (c Case) allowedExits(v variant) []int {
 	switch {
 	case c.fault == terminateAll || v.second == terminateAll:
 		return []int{noExit}
+	case m.scenario == lostRunner:
+		return []int{3}
+	case c.fault == resetChild && m.scenario != helmRollback: // it carries on where its marks still allow that
+		exits = []int{0, 1}
 	case m.in("unlock") && (c.fault == cancel || v.ending == cancel): // too late to matter
 		exits = []int{0, 1}
 	case c.fault.ends() || m.scenario == helmRollback:

@@ -47,16 +47,25 @@ var (
 	helmFailed = write{"helm-failed", func(w proxy.Write, _ string) bool {
 		return w.Method == http.MethodPut && w.Meta().GetLabels()["status"] == "failed"
 	}}
-	rollbackRecord   = onRecord("rollback-record", http.MethodPost, "pending-rollback", "3")
-	rollbackManifest = onManifest("rollback-manifest", oldTag)
-	rollbackDeployed = onRecord("rollback-deployed", http.MethodPut, "deployed", "3")
+	// The step is closed first, so its next write is the one that takes it over.
+	rollbackWriter    = write{"rollback-writer", closeStep.match}
+	rollbackRecord    = onRecord("rollback-record", http.MethodPost, "pending-rollback", "3")
+	rollbackManifest  = onManifest("rollback-manifest", oldTag)
+	rollbackSupersede = onRecord("rollback-supersede", http.MethodPut, "superseded", "2")
+	rollbackDeployed  = onRecord("rollback-deployed", http.MethodPut, "deployed", "3")
+
+	redoFailed = onRecord("redo-failed", http.MethodPut, "failed", "3")
+	redoDelete = write{"redo-delete", func(w proxy.Write, release string) bool { return is(w, http.MethodDelete, "."+release+".v3") }}
+
+	problem = onLock("problem", func(m lockMark) bool { return len(m.Problems) > 0 })
 )
 
 // lockMark is as much of the Lease's mark as tells its writes apart.
 type lockMark struct {
-	Revoked bool
-	Closed  int
-	Step    *struct {
+	Revoked  bool
+	Closed   int
+	Problems []string
+	Step     *struct {
 		Work     []struct{ Ended bool }
 		Releases []struct{}
 		Writer   *struct{}
