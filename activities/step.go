@@ -24,7 +24,12 @@ func (s *set) openStep(ctx context.Context, in wire.Step) (opened wire.Opened, e
 	if tf := in.Spec.Terraform; tf != nil {
 		opened.Expected = health.WrongVersion("the control plane", controlPlane, tf.Expect.ControlPlaneVersion) == ""
 	}
-	if in.Spec.Helm != nil {
+	// After a reset the step is open already, and would take its own pending release for someone else's.
+	reopened, err := s.Lock(in.Run).Amend(ctx, in.Seq, func(*mark.Step) error { return nil })
+	if err != nil {
+		return opened, err
+	}
+	if in.Spec.Helm != nil && !reopened {
 		if step.Releases, err = s.goodRevisions(ctx, in.Spec.Helm.Releases); err != nil {
 			return opened, err
 		}
