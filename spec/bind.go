@@ -13,6 +13,8 @@ func (d *decoder) bind(n *node, v reflect.Value, path string, in scope) {
 		*target = d.appendFreeForm(nil, n, path, in)
 	case *string:
 		*target, _ = d.scalar(n, path, in)
+	case *OnFailure:
+		*target = bindChoice(d, n, path, in, OnFailureFail, OnFailureAsk)
 	case *bool:
 		d.bindBool(n, target, path, in)
 	case *Amount:
@@ -46,11 +48,14 @@ func (d *decoder) bindStruct(n *node, v reflect.Value, path string, in scope) {
 		return
 	}
 	// The other fields' expressions refer to these two, wherever the file has them.
-	for _, e := range n.entries {
-		if u, ok := v.Addr().Interface().(*Upgrade); ok && e.key == "params" {
-			u.Params = d.params(e)
-			in.params = u.Params
+	if u, ok := v.Addr().Interface().(*Upgrade); ok {
+		for _, e := range n.entries {
+			if e.key == "params" {
+				u.Params = d.params(e)
+			}
 		}
+		d.setParams(u.Params)
+		in.params = u.Params
 	}
 	for _, e := range n.entries {
 		if field := fieldByName(v, names, e.key); field.IsValid() && e.key == "version" {
@@ -99,6 +104,7 @@ func (d *decoder) bindList(n *node, v reflect.Value, path string, in scope) {
 
 var listLimits = map[reflect.Type]int{
 	reflect.TypeFor[[]Step]():    maxSteps,
+	reflect.TypeFor[[]Window]():  maxWindows,
 	reflect.TypeFor[[]Release](): maxReleases,
 }
 

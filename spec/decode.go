@@ -8,8 +8,12 @@ import (
 // Decode reads an upgrade file in YAML or JSON, expands its expressions, fills
 // in the defaults and validates it. The error lists the problems found, each
 // with its line, path, cause and fix. The same bytes give the same result.
-func Decode(data []byte) (Upgrade, error) {
-	d := &decoder{lines: map[string]int{}, broken: map[string]bool{}}
+func Decode(data []byte) (Upgrade, error) { return DecodeWith(data, nil) }
+
+// DecodeWith is Decode with other values for params that the file declares. They
+// are text, and are never parsed or expanded.
+func DecodeWith(data []byte, params map[string]string) (Upgrade, error) {
+	d := &decoder{given: params, lines: map[string]int{}, broken: map[string]bool{}}
 	root, err := d.parse(data)
 	if err != nil {
 		return Upgrade{}, err
@@ -33,6 +37,8 @@ func Decode(data []byte) (Upgrade, error) {
 // decoder is the state of one call of Decode.
 type decoder struct {
 	problems problems
+	// given has the values that replace the params' defaults.
+	given map[string]string
 	// lines has the line of each path that the file sets.
 	lines map[string]int
 	// broken has the paths that could not be read. Validation passes over them,

@@ -29,7 +29,7 @@ func mustDecode(t *testing.T, text string) Upgrade {
 }
 
 func TestDefaults(t *testing.T) {
-	const validate = `"validate":{"timeout":"15m","stableFor":"10s"},`
+	const validate = `"onFailure":"fail","validate":{"timeout":"15m","stableFor":"10s"},`
 	want := `{"apiVersion":"refit/v1","kind":"Upgrade","cluster":"prod","version":"v1.30",` + validate + `"steps":[` +
 		`{"name":"terraform",` + validate + `"terraform":{"dir":"infra"}},` +
 		`{"name":"nodes",` + validate + `"nodes":{"maxUnavailable":"1","canary":true,"drain":{"timeout":"15m"},"upgrade":{"exec":["./up.sh","😀"],"timeout":"30m"}}},` +

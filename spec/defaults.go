@@ -18,10 +18,21 @@ const (
 // setDefaults completes a valid upgrade.
 func (u *Upgrade) setDefaults() {
 	u.Validate.inherit(Validate{Timeout: defaultValidateTimeout, StableFor: new(defaultStableFor)})
+	u.OnFailure = cmp.Or(u.OnFailure, OnFailureFail)
+	for i := range u.Windows {
+		u.Windows[i].TimeZone = cmp.Or(u.Windows[i].TimeZone, "UTC")
+	}
 	nameSteps(u.Steps)
 	for i := range u.Steps {
 		s := &u.Steps[i]
 		s.Validate.inherit(u.Validate)
+		s.OnFailure = cmp.Or(s.OnFailure, u.OnFailure)
+		if r := s.Run; r != nil {
+			r.Timeout = cmp.Or(r.Timeout, defaultActionTimeout)
+			if r.Undo != nil {
+				r.Undo.Timeout = cmp.Or(r.Undo.Timeout, defaultActionTimeout)
+			}
+		}
 		if t := s.Terraform; t != nil && t.Expect.ControlPlaneVersion != "" {
 			t.Expect.ControlPlaneVersion = withV(t.Expect.ControlPlaneVersion)
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +14,6 @@ const (
 	opening = "${{"
 	closing = "}}"
 )
-
-var simpleName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 // errReported stands for an expression whose cause has a problem of its own.
 var errReported = errors.New("already reported")
@@ -101,29 +98,6 @@ var versionForms = map[string]func(version.Version) string{
 	"version":       version.Version.String,
 	"version.minor": version.Version.Minor,
 	"version.bare":  version.Version.Bare,
-}
-
-// params reads the top-level params, whose values are taken as written.
-func (d *decoder) params(section entry) map[string]string {
-	n := section.value
-	if n.kind != mapNode && n.kind != nullNode {
-		d.reject(n.line, "params", "found %s; write a mapping, such as {name: value}", n.describe())
-	}
-	if len(n.entries) == 0 {
-		return nil
-	}
-	params := map[string]string{}
-	for _, e := range n.entries {
-		switch path := child("params", e.key); {
-		case !simpleName.MatchString(e.key):
-			d.reject(e.line, path, "not a valid name; use letters, digits, _ and -, and start with a letter or _")
-		case strings.Contains(e.value.text, opening):
-			d.reject(e.value.line, path, "a param's value can't hold ${{; write the expression where the param is used")
-		default:
-			params[e.key], _ = d.scalar(e.value, path, scope{})
-		}
-	}
-	return params
 }
 
 func (d *decoder) checkKey(e entry, path string) {

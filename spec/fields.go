@@ -11,11 +11,10 @@ import (
 // unsupported has the fields of the refit/v1 format that this version can't
 // act on. Ignoring one could drop a safeguard, so each is refused by name.
 var unsupported = map[reflect.Type][]string{
-	reflect.TypeFor[Upgrade]():   {"revision", "windows", "onFailure", "waive"},
+	reflect.TypeFor[Upgrade]():   {"revision", "waive"},
 	reflect.TypeFor[Source]():    {"git", "ref"},
 	reflect.TypeFor[Validate]():  {"checks"},
-	reflect.TypeFor[Step]():      {"onFailure", "approval", "run"},
-	reflect.TypeFor[Terraform](): {"binary", "workspace", "varFiles", "backendConfig", "targets", "timeout", "onDestroy", "approval", "retry"},
+	reflect.TypeFor[Terraform](): {"binary", "workspace", "backendConfig", "targets", "timeout", "onDestroy", "approval", "retry"},
 	reflect.TypeFor[Nodes]():     {"groupBy", "interval", "expect", "surge", "hooks", "quarantine"},
 	reflect.TypeFor[Drain]():     {"enabled", "gracePeriod", "emptyDir", "barePods", "ignore", "waitFor", "singleReplica", "postDelay", "onTimeout"},
 	reflect.TypeFor[Action]():    {"ssh", "job", "systemUpgrade", "managed"},

@@ -10,12 +10,14 @@ const (
 	// files that are too large anyway reach it.
 	maxValues   = 150_000
 	maxDepth    = 48
+	maxWindows  = 50
 	maxSteps    = 100
 	maxReleases = 200
 
-	maxClusterBytes = 200
-	maxReleaseName  = 53 // Helm's own limit.
-	maxProblems     = 20
+	maxApprovalBytes = 4 << 10
+	maxClusterBytes  = 200
+	maxReleaseName   = 53 // Helm's own limit.
+	maxProblems      = 20
 )
 
 const shrink = "move large values into files that the steps read, such as valuesFiles"

@@ -33,6 +33,14 @@ func (d *decoder) bindBool(n *node, target *bool, path string, in scope) {
 	}
 }
 
+func bindChoice[T ~string](d *decoder, n *node, path string, in scope, one, other T) T {
+	text, ok := d.scalar(n, path, in)
+	if ok && T(text) != one && T(text) != other {
+		d.reject(n.line, path, "found %s; write %s or %s", quote(text), one, other)
+	}
+	return T(text)
+}
+
 func (d *decoder) bindAmount(n *node, target *Amount, path string, in scope) {
 	text, ok := d.scalar(n, path, in)
 	if !ok {

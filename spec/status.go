@@ -15,22 +15,34 @@ type Status struct {
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	// Waiting is what the run as a whole waits for, such as a worker or the API server.
 	Waiting string `json:"waiting,omitempty"`
+	// Question is the open question, if there is one.
+	Question *Question `json:"question,omitempty"`
+	// Paused is true from a pause until a resume. The run has come to rest once its phase is waiting.
+	Paused bool `json:"paused,omitempty"`
+	// Decisions are what people have told the run, oldest first.
+	Decisions []Decision `json:"decisions,omitempty"`
+	// Skipped has what failed and was skipped by an answer, such as "node worker-3" or "step helm".
+	Skipped []string `json:"skipped,omitempty"`
 	// Findings are the preflight's blockers and warnings.
 	Findings []Finding    `json:"findings,omitempty"`
 	Steps    []StepStatus `json:"steps,omitempty"`
 	// Message is the cause of any end but success. It may have several lines.
 	Message string `json:"message,omitempty"`
-	// Notes say what the run undid, and what it saw and left alone.
+	// Undone says what the cleanup put back.
+	Undone []string `json:"undone,omitempty"`
+	// Notes say what the run saw and left alone.
 	Notes []string `json:"notes,omitempty"`
 }
 
 // Phase is where a run stands.
 type Phase string
 
-// The phases of a run. All but the first three are final.
+// The phases of a run. All but the first four are final.
 const (
-	PhasePreflight   Phase = "preflight"
-	PhaseRunning     Phase = "running"
+	PhasePreflight Phase = "preflight"
+	PhaseRunning   Phase = "running"
+	// PhaseWaiting is a wait for an answer, a resume or a window. It holds no node.
+	PhaseWaiting     Phase = "waiting"
 	PhaseCleaningUp  Phase = "cleaningUp"
 	PhaseSucceeded   Phase = "succeeded"
 	PhaseFailed      Phase = "failed"
@@ -42,13 +54,13 @@ const (
 
 // Final reports whether the run has ended.
 func (p Phase) Final() bool {
-	return p != PhasePreflight && p != PhaseRunning && p != PhaseCleaningUp
+	return p != PhasePreflight && p != PhaseRunning && p != PhaseWaiting && p != PhaseCleaningUp
 }
 
 // StepStatus is where one step stands.
 type StepStatus struct {
 	Name string `json:"name"`
-	// Kind is terraform, nodes or helm.
+	// Kind is terraform, nodes, helm, approval or run.
 	Kind       string    `json:"kind"`
 	State      StepState `json:"state"`
 	WorkflowID string    `json:"workflowId,omitempty"`
@@ -58,6 +70,18 @@ type StepStatus struct {
 	Summary string `json:"summary,omitempty"`
 	// Active is what the step is working on now.
 	Active []Work `json:"active,omitempty"`
+	// Changes says what the step has changed for good.
+	Changes []string `json:"changes,omitempty"`
+	// Time is what the step's time went on, most first. Nodes that were upgraded side by side each count in full.
+	Time []Span `json:"time,omitempty"`
+	// Slowest has the nodes or releases that took longest.
+	Slowest []Span `json:"slowest,omitempty"`
+}
+
+// Span is the time spent on one thing.
+type Span struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
 }
 
 // StepState is how far a step has come.

@@ -1,6 +1,6 @@
 package spec
 
-// Kind returns terraform, nodes or helm, or nothing for a step with none of them.
+// Kind returns terraform, nodes, helm, approval or run, or nothing for a step with none of them.
 func (s Step) Kind() string {
 	if kinds := s.kinds(); len(kinds) > 0 {
 		return kinds[0]
@@ -18,6 +18,12 @@ func (s Step) kinds() []string {
 	}
 	if s.Helm != nil {
 		kinds = append(kinds, "helm")
+	}
+	if s.Approval != nil {
+		kinds = append(kinds, "approval")
+	}
+	if s.Run != nil {
+		kinds = append(kinds, "run")
 	}
 	return kinds
 }

@@ -14,17 +14,39 @@ type Upgrade struct {
 	Kind       string `json:"kind"`
 	Cluster    string `json:"cluster"`
 	// Version is the Kubernetes version to reach, or empty when it doesn't change.
-	Version  string            `json:"version,omitempty"`
-	Params   map[string]string `json:"params,omitempty"`
-	Source   Source            `json:"source,omitzero"`
-	Validate Validate          `json:"validate,omitzero"`
-	Steps    []Step            `json:"steps"`
+	Version string            `json:"version,omitempty"`
+	Params  map[string]string `json:"params,omitempty"`
+	Source  Source            `json:"source,omitzero"`
+	// Windows are when a step or a node may start. With none, that is always.
+	Windows   []Window  `json:"windows,omitempty"`
+	OnFailure OnFailure `json:"onFailure,omitempty"`
+	Validate  Validate  `json:"validate,omitzero"`
+	Steps     []Step    `json:"steps"`
 }
 
 // Source says where the file's relative paths start.
 type Source struct {
 	Dir string `json:"dir,omitempty"`
 }
+
+// Window is a time of the week, read off the clock of its time zone.
+type Window struct {
+	// Days are those on which it opens, from Mon to Sun. With none, it opens daily.
+	Days []string `json:"days,omitempty"`
+	// Start and End are written 22:00. An End before Start is on the next day.
+	Start    string `json:"start"`
+	End      string `json:"end"`
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// OnFailure says what follows a failed step, once it has been settled.
+type OnFailure string
+
+// The values of OnFailure.
+const (
+	OnFailureFail OnFailure = "fail"
+	OnFailureAsk  OnFailure = "ask"
+)
 
 // Validate bounds the waits for the cluster to show that work is done.
 type Validate struct {
@@ -33,22 +55,46 @@ type Validate struct {
 	StableFor *Duration `json:"stableFor,omitempty"`
 }
 
-// Step is one stage of an upgrade. Exactly one of Terraform, Nodes and Helm is set.
+// Step is one stage of an upgrade. Exactly one of its last five fields is set.
 type Step struct {
 	Name string `json:"name,omitempty"`
 	// Version makes the step one hop of an upgrade over several minors. It is
 	// not defaulted: a step without one aims at the upgrade's version.
 	Version   string     `json:"version,omitempty"`
+	OnFailure OnFailure  `json:"onFailure,omitempty"`
 	Validate  Validate   `json:"validate,omitzero"`
 	Terraform *Terraform `json:"terraform,omitempty"`
 	Nodes     *Nodes     `json:"nodes,omitempty"`
 	Helm      *Helm      `json:"helm,omitempty"`
+	Approval  *Approval  `json:"approval,omitempty"`
+	Run       *Run       `json:"run,omitempty"`
 }
+
+// Approval waits until a person approves.
+type Approval struct {
+	Message string `json:"message,omitempty"`
+	// Timeout fails the run if nobody has answered. With none, it waits for ever.
+	Timeout Duration `json:"timeout,omitzero"`
+}
+
+// Run is one command on the worker.
+type Run struct {
+	Exec    []string          `json:"exec,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Timeout Duration          `json:"timeout,omitzero"`
+	// Undo runs if the command has started and the upgrade then doesn't succeed.
+	Undo *Action `json:"undo,omitempty"`
+}
+
+// Action is the step's command without its undo.
+func (r Run) Action() Action { return Action{Exec: r.Exec, Env: r.Env, Timeout: r.Timeout} }
 
 // Terraform plans and applies one root module.
 type Terraform struct {
-	Dir  string                     `json:"dir"`
-	Vars map[string]json.RawMessage `json:"vars,omitempty"`
+	Dir string `json:"dir"`
+	// VarFiles start at the source's folder. Later ones win, and Vars wins over all.
+	VarFiles []string                   `json:"varFiles,omitempty"`
+	Vars     map[string]json.RawMessage `json:"vars,omitempty"`
 	// AllowDestroy has the address patterns that a plan may delete or replace.
 	AllowDestroy []string        `json:"allowDestroy,omitempty"`
 	Expect       TerraformExpect `json:"expect,omitzero"`

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/refit-project/refit/internal/version"
+	"github.com/refit-project/refit/internal/window"
 )
 
 const labelRule = "use at most 63 lower-case letters, digits and -, with a letter or digit at each end"
@@ -42,6 +43,37 @@ func (d *decoder) validate(u Upgrade) {
 		d.validateStep(s, path)
 	}
 	d.validateHops(u)
+	for i, w := range u.Windows {
+		d.validateWindow(w, item("windows", i))
+	}
+}
+
+func (d *decoder) validateWindow(w Window, path string) {
+	for i, day := range w.Days {
+		if _, err := window.ParseDay(day); err != nil {
+			d.invalid(item(path+".days", i), "found %s; %v", quote(day), err)
+		}
+	}
+	clock := func(field, text string) (int, bool) {
+		minute, err := window.ParseClock(text)
+		if text == "" {
+			d.invalid(path+field, "missing; %v", err)
+		} else if err != nil {
+			d.invalid(path+field, "found %s; %v", quote(text), err)
+		}
+		return minute, err == nil
+	}
+	start, hasStart := clock(".start", w.Start)
+	end, hasEnd := clock(".end", w.End)
+	switch {
+	case hasStart && start == window.Day:
+		d.invalid(path+".start", "24:00 is the end of a day; write 00:00, and name the day on which the window opens")
+	case hasStart && hasEnd && start == end:
+		d.invalid(path+".end", "is the same as start; for a whole day write 00:00 and 24:00")
+	}
+	if _, err := window.ParseZone(w.TimeZone); err != nil {
+		d.invalid(path+".timeZone", "found %s; %v", quote(w.TimeZone), err)
+	}
 }
 
 func (d *decoder) validateHeader(path, found, want string) {

@@ -23,7 +23,7 @@ func (d *decoder) validateStep(s Step, path string) {
 	case len(kinds) > 1:
 		d.invalid(path, `has %s; a step does one thing, so start each with its own "- "`, strings.Join(kinds, " and "))
 	case len(kinds) == 0 && !d.anyBroken(path, "terraform", "nodes", "helm", "approval", "run"):
-		d.invalid(path, "does nothing; give it one of terraform, nodes and helm")
+		d.invalid(path, "does nothing; give it one of terraform, nodes, helm, approval and run")
 	}
 	if s.Terraform != nil {
 		d.validateTerraform(*s.Terraform, path+".terraform")
@@ -34,12 +34,22 @@ func (d *decoder) validateStep(s Step, path string) {
 	if s.Helm != nil {
 		d.validateHelm(*s.Helm, path+".helm")
 	}
+	if s.Approval != nil && len(s.Approval.Message) > maxApprovalBytes {
+		d.invalid(path+".approval.message", "longer than %d KiB; shorten it, and link to the rest", maxApprovalBytes>>10)
+	}
+	if s.Run != nil {
+		d.validateAction(s.Run.Action(), path+".run")
+		if s.Run.Undo != nil {
+			d.validateAction(*s.Run.Undo, path+".run.undo")
+		}
+	}
 }
 
 func (d *decoder) validateTerraform(t Terraform, path string) {
 	if t.Dir == "" {
 		d.invalid(path+".dir", "missing; name the root module's folder")
 	}
+	d.validateItems(t.VarFiles, path+".varFiles")
 	d.validateItems(t.AllowDestroy, path+".allowDestroy")
 	if expected := t.Expect.ControlPlaneVersion; expected != "" {
 		if _, err := version.Parse(expected); err != nil {

@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -62,4 +63,14 @@ func Clip(s string, limit int) string {
 		s = s[:limit/2] + " … " + s[len(s)-limit/2:]
 	}
 	return strings.ToValidUTF8(s, "?")
+}
+
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+$`)
+
+// Shell quotes s as one word of a POSIX shell, if it needs that.
+func Shell(s string) string {
+	if shellSafe.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
