@@ -44,13 +44,34 @@ func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
 	best := slices.MaxFunc(runs, func(a, b *workflowpb.WorkflowExecutionInfo) int {
 		switch {
 		case isOpen(a) == isOpen(b):
-			return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime())
+			return byStart(a, b)
 		case isOpen(a):
 			return 1
 		}
 		return -1
 	})
-	return Run{Cluster: cluster, WorkflowID: best.GetExecution().GetWorkflowId(), RunID: best.GetExecution().GetRunId(), Open: isOpen(best), client: c}, nil
+	return runOf(c, cluster, best), nil
+}
+
+// FindRun returns the cluster's run with that ID, or ErrNoRun.
+func FindRun(ctx context.Context, c client.Client, cluster, runID string) (Run, error) {
+	found, err := list(ctx, c, fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND RunId = %s",
+		spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(cluster)), strconv.Quote(runID)))
+	if err != nil {
+		return Run{}, fmt.Errorf("listing the upgrades of %s: %w", cluster, err)
+	}
+	if len(found) == 0 {
+		return Run{}, fmt.Errorf("%w for cluster %s with the run ID %q. Temporal keeps a closed run for its namespace's retention period", ErrNoRun, cluster, runID)
+	}
+	return runOf(c, cluster, found[0]), nil
+}
+
+func runOf(c client.Client, cluster string, info *workflowpb.WorkflowExecutionInfo) Run {
+	return Run{Cluster: cluster, WorkflowID: info.GetExecution().GetWorkflowId(), RunID: info.GetExecution().GetRunId(), Open: isOpen(info), client: c}
+}
+
+func byStart(a, b *workflowpb.WorkflowExecutionInfo) int {
+	return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime())
 }
 
 func isOpen(info *workflowpb.WorkflowExecutionInfo) bool {

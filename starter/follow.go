@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"go.temporal.io/api/serviceerror"
@@ -53,9 +52,5 @@ func (r Run) look(ctx context.Context, known spec.Status, show func(spec.Status)
 	repairing.Phase, repairing.Waiting = spec.PhaseCleaningUp, "waiting for workflow "+spec.RepairWorkflowID(r.Cluster)+", since "+s.Message
 	show(repairing)
 	repaired, err := repairSince(ctx, r.client, r.Cluster, s.EndedAt)
-	s.Notes = append(s.Notes, repaired.Settled...)
-	if len(repaired.Problems) > 0 {
-		s.Phase, s.Message = spec.PhaseNeedsPerson, s.Message+"\n"+strings.Join(repaired.Problems, "\n")
-	}
-	return s, err
+	return withRepair(s, repaired), err
 }

@@ -9,17 +9,19 @@ import (
 	"fmt"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/converter"
 
-	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/internal/markdown"
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
 
 // A workflow task that a frozen worker took is given to another after this long.
 const workflowTaskTimeout = 5 * time.Second
+
+// Temporal refuses a summary of over 400 bytes.
+const maxSummaryPart = 100
 
 var (
 	// ErrBusy means that a different upgrade is running on the cluster.
@@ -35,8 +37,12 @@ type Run struct {
 	Attached bool
 	// Open is true if the run had not ended when it was found.
 	Open bool
+	// Local makes advice fit local mode, where refit run is the worker.
+	Local bool
 
 	client client.Client
+	// patience replaces queryTimeout.
+	patience time.Duration
 }
 
 // Start starts the upgrade, or attaches if the same one is running. If a
@@ -47,29 +53,29 @@ func Start(ctx context.Context, c client.Client, u spec.Upgrade) (Run, error) {
 		return Run{}, err
 	}
 	run := Run{Cluster: u.Cluster, WorkflowID: spec.WorkflowID(u.Cluster), Open: true, client: c}
-	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, json.RawMessage(input))
+	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, summary(u), json.RawMessage(input))
 	if err != nil {
 		return Run{}, fmt.Errorf("starting the upgrade of %s: %w", u.Cluster, err)
 	}
 	if !run.Attached {
 		return run, nil
 	}
-	running, err := run.input(ctx)
+	running, valid, err := run.input(ctx)
 	if err != nil {
 		return Run{}, fmt.Errorf("reading the upgrade that is running on %s: %w", u.Cluster, err)
 	}
-	if !bytes.Equal(running, input) {
-		return Run{}, fmt.Errorf("%w on %s: workflow %s, run %s.\nWatch it with: refit status %s\nOr end it with: refit cancel %[5]s",
-			ErrBusy, u.Cluster, run.WorkflowID, run.RunID, u.Cluster)
+	if theirs, _ := spec.Encode(running); !valid || !bytes.Equal(theirs, input) { // what has been decoded can be encoded
+		return Run{}, fmt.Errorf("%w on %s: workflow %s, run %s.\nWatch it with: %s\nOr end it with: %s",
+			ErrBusy, u.Cluster, run.WorkflowID, run.RunID, run.command("status"), run.command("cancel"))
 	}
 	return run, nil
 }
 
 // startOrJoin sets no timeout on the workflow: one would end it with no cleanup.
-func startOrJoin(ctx context.Context, c client.Client, id, cluster, workflow string, input any) (runID string, joined bool, err error) {
+func startOrJoin(ctx context.Context, c client.Client, id, cluster, workflow, summary string, input any) (runID string, joined bool, err error) {
 	started, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: id, TaskQueue: spec.TaskQueue(cluster), WorkflowTaskTimeout: workflowTaskTimeout,
-		WorkflowExecutionErrorWhenAlreadyStarted: true,
+		WorkflowExecutionErrorWhenAlreadyStarted: true, StaticSummary: summary,
 	}, workflow, input)
 	if running, ok := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); ok {
 		return running.RunId, true, nil
@@ -80,40 +86,42 @@ func startOrJoin(ctx context.Context, c client.Client, id, cluster, workflow str
 	return started.GetRunID(), false, nil
 }
 
-// input returns the run's input as Encode writes it, or nothing if it isn't valid.
-func (r Run) input(ctx context.Context) ([]byte, error) {
-	first := r.client.GetWorkflowHistory(ctx, r.WorkflowID, r.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-	if !first.HasNext() {
-		return nil, errors.New("its history is empty")
+// input returns the run's upgrade, or false if its input isn't one.
+func (r Run) input(ctx context.Context) (spec.Upgrade, bool, error) {
+	for first, err := range r.history(ctx) {
+		if err != nil {
+			return spec.Upgrade{}, false, err
+		}
+		raw, _ := decode[json.RawMessage](first.GetWorkflowExecutionStartedEventAttributes().GetInput()) // then Decode refuses it
+		u, invalid := spec.Decode(raw)
+		return u, invalid == nil, nil
 	}
-	event, err := first.Next()
-	if err != nil {
-		return nil, err
-	}
-	var raw json.RawMessage
-	if err := converter.GetDefaultDataConverter().FromPayloads(event.GetWorkflowExecutionStartedEventAttributes().GetInput(), &raw); err != nil {
-		return nil, err
-	}
-	if u, err := spec.Decode(raw); err == nil {
-		return spec.Encode(u)
-	}
-	return nil, nil
+	return spec.Upgrade{}, false, fmt.Errorf("the history of %s is empty", r.WorkflowID)
 }
 
 // ClusterUID returns the UID of the kube-system namespace that the run is pinned
 // to, or "" if it hasn't reached its cluster yet. It needs no worker.
 func (r Run) ClusterUID(ctx context.Context) (string, error) {
-	events := r.client.GetWorkflowHistory(ctx, r.WorkflowID, r.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-	for events.HasNext() {
-		event, err := events.Next()
+	for event, err := range r.history(ctx) {
 		if err != nil {
-			return "", fmt.Errorf("reading the history of %s: %w", r.WorkflowID, err)
+			return "", err
 		}
 		if first := event.GetActivityTaskCompletedEventAttributes(); first != nil {
-			var resolved wire.Run
-			err := converter.GetDefaultDataConverter().FromPayloads(first.GetResult(), &resolved)
-			return string(resolved.Identity), err
+			resolved, err := decode[struct{ Identity string }](first.GetResult())
+			return resolved.Identity, err
 		}
 	}
 	return "", nil
 }
+
+// summary heads the run's page in the Web UI, which renders it as Markdown.
+func summary(u spec.Upgrade) string {
+	s := "Upgrade " + markdown.Text(text.Clip(u.Cluster, maxSummaryPart))
+	if u.Version != "" {
+		s += " to " + markdown.Text(text.Clip(u.Version, maxSummaryPart/2))
+	}
+	return s
+}
+
+// command is a refit command that acts on the run's cluster.
+func (r Run) command(verb string) string { return "refit " + verb + " " + text.Shell(r.Cluster) }

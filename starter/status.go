@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/refit-project/refit/internal/await"
@@ -18,17 +18,14 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-const (
-	queryTimeout = 5 * time.Second
-	// Each detail costs a request, so a wide roll shows only its first nodes'.
-	maxDetails = 10
-)
+// Each detail costs a request, so a wide roll shows only its first nodes'.
+const maxDetails = 10
 
 // Status returns where the run stands. That of a closed run needs no worker.
 func (r Run) Status(ctx context.Context) (spec.Status, error) {
 	s, err := r.status(ctx, spec.Status{Phase: spec.PhasePreflight})
 	if s.Phase == spec.PhaseTerminated {
-		s.Message += "\nWorkers repair what it held. To be sure that they have, run: refit repair " + r.Cluster
+		s.Message += r.repairHint()
 	}
 	return s, err
 }
@@ -48,14 +45,14 @@ func (r Run) status(ctx context.Context, known spec.Status) (spec.Status, error)
 	}
 	s.Cluster, s.WorkflowID, s.RunID = r.Cluster, r.WorkflowID, r.RunID
 	s.StartedAt = d.GetWorkflowExecutionInfo().GetStartTime().AsTime()
+	r.nameSenders(ctx, s.Decisions, known.Decisions)
 	return s, nil
 }
 
 func (r Run) openStatus(ctx context.Context, d *workflowservice.DescribeWorkflowExecutionResponse, known spec.Status) spec.Status {
-	s, err := query[spec.Status](ctx, r.client, r.WorkflowID, r.RunID)
+	s, err := query[spec.Status](ctx, r, r.WorkflowID, r.RunID)
 	if err != nil {
-		known.Waiting = fmt.Sprintf("waiting for a worker on task queue %s. Start one with: refit worker --cluster %s (in local mode, repeat refit run)",
-			spec.TaskQueue(r.Cluster), r.Cluster)
+		known.Waiting = r.noWorker()
 		if known.Phase == spec.PhasePreflight && len(d.GetPendingChildren()) > 0 {
 			known.Phase = spec.PhaseRunning
 		}
@@ -64,22 +61,29 @@ func (r Run) openStatus(ctx context.Context, d *workflowservice.DescribeWorkflow
 	if s.Phase.Final() { // it has closed since it was described
 		return s
 	}
-	s.Waiting = pending(d).Waiting
+	s.Waiting = cmp.Or(s.Waiting, pending(d).Waiting)
 	if d.GetWorkflowExtendedInfo().GetCancelRequested() {
-		s.Phase = spec.PhaseCleaningUp
+		s.Phase, s.Question, s.Waiting = spec.PhaseCleaningUp, nil, pending(d).Waiting
 	}
 	for i := range s.Steps {
-		if s.Steps[i].State == spec.StepRunning {
+		if s.Steps[i].State == spec.StepRunning && hasChild(d, s.Steps[i].WorkflowID) {
 			r.addDetail(ctx, &s.Steps[i])
 		}
 	}
 	return s
 }
 
+// hasChild is false for a step at rest.
+func hasChild(d *workflowservice.DescribeWorkflowExecutionResponse, workflowID string) bool {
+	return slices.ContainsFunc(d.GetPendingChildren(), func(child *workflowpb.PendingChildExecutionInfo) bool {
+		return child.GetWorkflowId() == workflowID
+	})
+}
+
 // addDetail asks the step what it works on, and reads from each activity's last
 // heartbeat what holds it up. A step that has just started or ended has no answer.
 func (r Run) addDetail(ctx context.Context, step *spec.StepStatus) {
-	detail, err := query[spec.StepStatus](ctx, r.client, step.WorkflowID, "")
+	detail, err := query[spec.StepStatus](ctx, r, step.WorkflowID, "")
 	if err != nil {
 		return
 	}
@@ -99,8 +103,7 @@ func (r Run) addDetail(ctx context.Context, step *spec.StepStatus) {
 
 func pending(d *workflowservice.DescribeWorkflowExecutionResponse) (work spec.Work) {
 	for _, activity := range d.GetPendingActivities() {
-		var progress await.Progress
-		_ = converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &progress) // none before the first heartbeat
+		progress, _ := decode[await.Progress](activity.GetHeartbeatDetails()) // none before the first heartbeat
 		work = spec.Work{Doing: wire.Doing(activity.GetActivityType().GetName()), Waiting: progress.Waiting, Deadline: progress.Deadline}
 		if work.Waiting != "" {
 			break
@@ -116,10 +119,10 @@ func (r Run) closedStatus(ctx context.Context, d *workflowservice.DescribeWorkfl
 		return s, err
 	}
 	// No workflow code ran at this close, so the last word is the query's.
-	if s, err = query[spec.Status](ctx, r.client, r.WorkflowID, r.RunID); err != nil {
+	if s, err = query[spec.Status](ctx, r, r.WorkflowID, r.RunID); err != nil {
 		s = known
 	}
-	s.Phase, s.EndedAt, s.Waiting = spec.PhaseTerminated, info.GetCloseTime().AsTime(), ""
+	s.Phase, s.EndedAt, s.Waiting, s.Question = spec.PhaseTerminated, info.GetCloseTime().AsTime(), "", nil
 	s.Message = "the workflow was terminated or reset"
 	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED {
 		s.Message = fmt.Sprintf("the workflow closed without cleaning up (%v)", closed)
@@ -146,14 +149,4 @@ func result[R spec.Status | spec.Repaired](ctx context.Context, c client.Client,
 		_ = cancelled.Details(&out)
 	}
 	return out, failure.Unwrap(), nil
-}
-
-func query[S spec.Status | spec.StepStatus](ctx context.Context, c client.Client, workflowID, runID string) (s S, err error) {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	answer, err := c.QueryWorkflow(ctx, workflowID, runID, spec.QueryStatus)
-	if err == nil {
-		err = answer.Get(&s)
-	}
-	return s, err
 }

@@ -32,7 +32,7 @@ can't clean up, as when its cluster has been replaced.`,
 		}
 		defer s.Close()
 		if !run.Open {
-			return fmt.Errorf("no upgrade is running on %s. See how the last one ended with: refit status %[1]s", run.Cluster)
+			return notRunning(s, run.Cluster)
 		}
 		end := run.Cancel
 		if force {
@@ -44,7 +44,7 @@ can't clean up, as when its cluster has been replaced.`,
 		if err := s.ServeIfAlone(interrupted, run.Cluster); err != nil {
 			return fmt.Errorf("the run is cancelled, but can't be cleaned up from here: %w", err)
 		}
-		if phase := follow(cmd.Context(), interrupted, s, run, out).Phase; phase == spec.PhaseNeedsPerson || !phase.Final() {
+		if phase := follow(cmd.Context(), interrupted, s, run, out, false).Phase; phase == spec.PhaseNeedsPerson || !phase.Final() {
 			return exitNeedsPerson
 		}
 		return nil

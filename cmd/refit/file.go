@@ -5,6 +5,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/spec"
@@ -15,7 +18,11 @@ const maxRead = 16 << 20
 
 // readUpgrade decodes the file, and returns the folder at which its relative
 // paths start on this machine.
-func readUpgrade(path string) (spec.Upgrade, source.Dir, error) {
+func readUpgrade(path string, set []string) (spec.Upgrade, source.Dir, error) {
+	params, err := parseSet(set)
+	if err != nil {
+		return spec.Upgrade{}, "", err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return spec.Upgrade{}, "", fmt.Errorf("the upgrade file can't be read: %w", err)
@@ -25,7 +32,7 @@ func readUpgrade(path string) (spec.Upgrade, source.Dir, error) {
 	if err != nil {
 		return spec.Upgrade{}, "", fmt.Errorf("the upgrade file can't be read: %w", err)
 	}
-	u, err := spec.Decode(data)
+	u, err := spec.DecodeWith(data, params)
 	if err != nil {
 		return u, "", fmt.Errorf("%s: %w", path, err)
 	}
@@ -35,4 +42,21 @@ func readUpgrade(path string) (spec.Upgrade, source.Dir, error) {
 		folder, err = filepath.EvalSymlinks(folder)
 	}
 	return u, source.Dir(source.Dir(folder).Path(u.Source.Dir)), err
+}
+
+// addSet's flag is an array, not a slice, so that a comma or a quote in a value stays text.
+func addSet(cmd *cobra.Command, set *[]string) {
+	cmd.Flags().StringArrayVar(set, "set", nil, "`NAME=VALUE` for a param that the file declares; may be repeated")
+}
+
+func parseSet(set []string) (map[string]string, error) {
+	params := map[string]string{}
+	for _, flag := range set {
+		name, value, given := strings.Cut(flag, "=")
+		if _, twice := params[name]; !given || name == "" || twice {
+			return nil, fmt.Errorf("--set %.60q: give each param once, as NAME=VALUE", flag)
+		}
+		params[name] = value
+	}
+	return params, nil
 }

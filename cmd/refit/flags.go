@@ -6,38 +6,50 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
-	"github.com/refit-project/refit/internal/logging"
 	"github.com/refit-project/refit/internal/session"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
 )
 
 // output is the --output flag.
-type output string
-
-func addOutput(cmd *cobra.Command) *output {
-	o := output("text")
-	cmd.Flags().VarP(&o, "output", "o", "text or json")
-	return &o
+type output struct {
+	format  string
+	choices []string
 }
 
-func (o *output) String() string { return string(*o) }
+func addOutput(cmd *cobra.Command, more ...string) *output {
+	o := &output{format: "text", choices: slices.Concat([]string{"text"}, more, []string{"json"})}
+	cmd.Flags().VarP(o, "output", "o", o.usage())
+	return o
+}
+
+func (o *output) String() string { return o.format }
 func (o *output) Type() string   { return "format" }
-func (o *output) isJSON() bool   { return *o == "json" }
+func (o *output) isJSON() bool   { return o.format == "json" }
+func (o *output) usage() string  { return strings.Join(o.choices[:len(o.choices)-1], ", ") + " or json" }
 
 func (o *output) Set(value string) error {
-	if value != "text" && value != "json" {
-		return errors.New("use text or json")
+	if !slices.Contains(o.choices, value) {
+		return errors.New("use " + o.usage())
 	}
-	*o = output(value)
+	o.format = value
 	return nil
 }
 
-func printJSON[T spec.Status | spec.Plan | spec.Repaired | buildInfo](value T) error {
+// addProfile adds --profile, which takes effect as it is parsed.
+func addProfile(cmd *cobra.Command, name *string) {
+	cmd.Flags().Func("profile", "`name` of a profile in the temporal CLI's config file (default: $TEMPORAL_PROFILE)", func(value string) error {
+		*name = value
+		return session.UseProfile(value)
+	})
+}
+
+func printJSON[T spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.Report | steered | buildInfo](value T) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -65,14 +77,12 @@ func addSettings(cmd *cobra.Command) *session.Settings {
 	cmd.Flags().BoolVar(&s.Local, "local", false, "use refit's own Temporal and worker, even in CI")
 	addKubeconfig(cmd, &s.Kubeconfig)
 	addStateDir(cmd, &s.StateDir)
+	addProfile(cmd, &s.Profile)
 	return &s
 }
 
 func connect(ctx context.Context, settings session.Settings, local bool) (*session.Session, error) {
-	if local {
-		return session.Local(ctx, settings, os.Stderr)
-	}
-	return session.Remote(ctx, logging.New(os.Stderr, zap.ErrorLevel), false)
+	return session.Open(ctx, settings, local, os.Stderr)
 }
 
 // findRun connects and finds the cluster's run. The caller closes the session.
@@ -93,5 +103,10 @@ func findRun(ctx context.Context, settings session.Settings, cluster string) (*s
 		s.Close()
 		return nil, run, err
 	}
+	run.Local = local
 	return s, run, nil
+}
+
+func notRunning(s *session.Session, cluster string) error {
+	return fmt.Errorf("no upgrade is running on %s. See how the last one ended with: %s", cluster, s.Command("status", cluster))
 }

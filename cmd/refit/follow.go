@@ -27,17 +27,11 @@ func interruption(ctx context.Context) (_ context.Context, stop func()) {
 	return signal.NotifyContext(ctx, signals...)
 }
 
-// follow shows a run to its end. An interrupt cancels a local run, whose worker
-// would go with this process. It only detaches from any other: a cancelled CI
-// job must not interrupt an upgrade.
-func follow(ctx, interrupted context.Context, s *session.Session, run starter.Run, out *output) spec.Status {
-	progress := os.Stdout
-	if out.isJSON() {
-		progress = os.Stderr
-	}
-	if run.Attached {
-		_, _ = fmt.Fprintf(progress, "Attached to the run in progress: workflow %s, run %s\n", run.WorkflowID, run.RunID)
-	}
+// follow shows a run to its end or, if asked, until it waits. An interrupt cancels
+// a local run, whose worker would go with this process. It only detaches from any
+// other: a cancelled CI job must not interrupt an upgrade.
+func follow(ctx, interrupted context.Context, s *session.Session, run starter.Run, out *output, untilWaiting bool) spec.Status {
+	progress := out.progress()
 	following, hint := interrupted, "Ctrl-C only detaches"
 	if s.IsLocal() {
 		_, _ = fmt.Fprintf(progress, "Web UI: %s   Log: %s\n", s.UI, s.LogFile)
@@ -47,16 +41,43 @@ func follow(ctx, interrupted context.Context, s *session.Session, run starter.Ru
 		})()
 	}
 	view := newView(progress, hint)
-	status, err := run.Follow(following, func(status spec.Status) { view.Show(status, time.Now()) })
-	if err != nil && following.Err() != nil {
-		fmt.Fprintf(os.Stderr, "\nDetached. The upgrade goes on.\nWatch it with: refit status %s\nOr end it with: refit cancel %[1]s\n", run.Cluster)
-	} else if err != nil {
+	watching, leave := context.WithCancel(following)
+	defer leave()
+	status, err := run.Follow(watching, func(status spec.Status) {
+		view.Show(s.Tailor(status), time.Now())
+		if untilWaiting && status.Phase == spec.PhaseWaiting && interrupted.Err() == nil {
+			leave()
+		}
+	})
+	switch {
+	case err == nil:
+	case following.Err() != nil:
+		fmt.Fprintf(os.Stderr, "\nDetached. %s\n", goesOn(s, run))
+	case watching.Err() != nil && s.IsLocal():
+		_, _ = fmt.Fprintf(progress, "The run waits in the state folder, with the cluster locked and no node held.\n%s\nOr end it with: %s\n",
+			repeatRun, s.Command("cancel", run.Cluster))
+	case watching.Err() != nil:
+		_, _ = fmt.Fprintln(progress, "The run waits, with the cluster locked and no node held. To follow it again, repeat this command.")
+	default:
 		fmt.Fprintln(os.Stderr, "refit: lost track of the run:", err)
 	}
+	status = s.Tailor(status)
 	if out.isJSON() {
 		_ = printJSON(status) // the exit code still tells
 	}
 	return status
+}
+
+func goesOn(s *session.Session, run starter.Run) string {
+	return fmt.Sprintf("The upgrade goes on.\nWatch it with: %s\nOr end it with: %s", s.Command("status", run.Cluster), s.Command("cancel", run.Cluster))
+}
+
+// progress is where all but the result goes.
+func (o *output) progress() *os.File {
+	if o.isJSON() {
+		return os.Stderr
+	}
+	return os.Stdout
 }
 
 func newView(file *os.File, hint string) render.View {

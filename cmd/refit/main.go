@@ -21,13 +21,17 @@ const (
 	exitFailed      exitCode = 1
 	exitRefused     exitCode = 2
 	exitNeedsPerson exitCode = 3
+	exitSkipped     exitCode = 4
 )
 
 func (c exitCode) Error() string { return fmt.Sprint("exit ", int(c)) }
 
-func exitFor(phase spec.Phase) error {
-	switch phase {
+func exitFor(s spec.Status) error {
+	switch s.Phase {
 	case spec.PhaseSucceeded:
+		if len(s.Skipped) > 0 {
+			return exitSkipped
+		}
 		return nil
 	case spec.PhaseRefused:
 		return exitRefused
@@ -51,7 +55,8 @@ func main() {
 Temporal's settings are those of the temporal CLI, such as TEMPORAL_ADDRESS. With none, refit is local:
 it starts its own Temporal and worker, and after a crash the same command resumes.
 
-Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any change; 3 a person is needed.`,
+Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any change; 3 a person is needed;
+4 done, with skipped work.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -59,6 +64,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 		return fmt.Errorf("%w. See: %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), workerCommand(), versionCommand())
+	root.AddCommand(append(steerCommands(), reportCommand())...)
 	err := root.Execute()
 	if code, said := errors.AsType[exitCode](err); said {
 		os.Exit(int(code))

@@ -15,6 +15,7 @@ import (
 
 func planCommand() *cobra.Command {
 	var kubeconfig, kubeContext string
+	var set []string
 	cmd := &cobra.Command{
 		Use:     "plan FILE",
 		Short:   "Show what an upgrade would do and what would block it, changing nothing",
@@ -22,11 +23,12 @@ func planCommand() *cobra.Command {
 		Args:    oneArgument,
 	}
 	out := addOutput(cmd)
+	addSet(cmd, &set)
 	addKubeconfig(cmd, &kubeconfig)
 	cmd.Flags().StringVar(&kubeContext, "context", "", "kubeconfig context (default: the file's cluster)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		logging.New(os.Stderr, zap.ErrorLevel)
-		u, dir, err := readUpgrade(args[0])
+		u, dir, err := readUpgrade(args[0], set)
 		if err != nil {
 			return err
 		}

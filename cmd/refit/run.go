@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/render"
 	"github.com/refit-project/refit/internal/session"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
@@ -16,39 +18,69 @@ import (
 
 const startTimeout = time.Minute
 
+// runFlags are the flags that only run has.
+type runFlags struct {
+	set                   []string
+	by, until             string
+	detach, ignoreWindows bool
+}
+
 func runCommand() *cobra.Command {
+	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Start an upgrade, or attach to the same one, and follow it",
 		Long: `Start an upgrade and follow it. If the same one is running, attach to it; a different one is refused.
 
 In local mode Ctrl-C cancels the upgrade and cleans up. Otherwise it only detaches.`,
-		Example: "  refit run upgrade.yaml\n  TEMPORAL_ADDRESS=temporal:7233 refit run upgrade.yaml --output json",
-		Args:    oneArgument,
+		Example: "  refit run upgrade.yaml\n  TEMPORAL_ADDRESS=temporal:7233 refit run upgrade.yaml --output json\n" +
+			"  refit run upgrade.yaml --set version=v1.34.3 --until waiting",
+		Args: oneArgument,
 	}
 	out, settings := addOutput(cmd), addSettings(cmd)
+	addSet(cmd, &flags.set)
+	cmd.Flags().BoolVar(&flags.detach, "detach", false, "exit 0 once the upgrade has started; needs a Temporal service")
+	cmd.Flags().StringVar(&flags.until, "until", "", "with the value `waiting`, exit 3 once the run waits for an answer, a resume or a window")
+	cmd.Flags().BoolVar(&flags.ignoreWindows, "ignore-windows", false, "let this run work outside the file's windows")
+	addBy(cmd, &flags.by)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := runUpgrade(cmd.Context(), args[0], *settings, out)
+		s, err := runUpgrade(cmd.Context(), args[0], *settings, flags, out)
 		if err != nil && out.isJSON() {
 			s.Phase, s.Message = spec.PhaseRefused, err.Error()
 			_ = printJSON(s) // the error below says the same
 		}
-		if err != nil {
+		if err != nil || flags.detach {
 			return err
 		}
-		return exitFor(s.Phase)
+		return exitFor(s)
 	}
 	return cmd
 }
 
-func runUpgrade(ctx context.Context, path string, settings session.Settings, out *output) (spec.Status, error) {
-	u, dir, err := readUpgrade(path)
+func (f runFlags) check(local bool) error {
+	switch {
+	case f.until != "" && f.until != string(spec.PhaseWaiting):
+		return fmt.Errorf("--until %q: the only value is waiting", f.until)
+	case f.detach && f.until != "":
+		return errors.New("--detach returns at once, and --until later. Give one of them")
+	case f.detach && local:
+		return errors.New("--detach can't be used in local mode, where this process is the worker.\n" +
+			"Set TEMPORAL_ADDRESS and run refit worker, or use --until waiting")
+	}
+	return nil
+}
+
+func runUpgrade(ctx context.Context, path string, settings session.Settings, flags runFlags, out *output) (spec.Status, error) {
+	u, dir, err := readUpgrade(path, flags.set)
 	notStarted := spec.Status{Cluster: u.Cluster}
 	if err != nil {
 		return notStarted, err
 	}
 	local, err := settings.IsLocal()
 	if err != nil {
+		return notStarted, err
+	}
+	if err := flags.check(local); err != nil {
 		return notStarted, err
 	}
 	var target *cluster.Cluster
@@ -74,11 +106,19 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, out
 	defer cancel()
 	run, err := starter.Start(starting, s.Client, u)
 	if err != nil {
-		return notStarted, err
+		return notStarted, errors.New(s.Advise(u.Cluster, err.Error()))
 	}
+	run.Local = local
 	if local && run.Attached {
 		if err := sameCluster(starting, run, target); err != nil {
 			return notStarted, err
+		}
+	}
+	announce(run, out)
+	if flags.ignoreWindows {
+		// The run has started, so this is no refusal.
+		if err := run.Signal(starting, spec.VerbIgnoreWindows, spec.Steer{By: flags.by}); err != nil {
+			fmt.Fprintln(os.Stderr, "refit: the windows may still apply:", err)
 		}
 	}
 	// The worker comes second, so that a refused command never works on another's run.
@@ -88,7 +128,35 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, out
 		}
 		return notStarted, err
 	}
-	return follow(ctx, interrupted, s, run, out), nil
+	if flags.detach {
+		return detach(interrupted, s, run, out), nil
+	}
+	return follow(ctx, interrupted, s, run, out, flags.until != ""), nil
+}
+
+func announce(run starter.Run, out *output) {
+	what := "Started"
+	if run.Attached {
+		what = "Attached to the run in progress:"
+	}
+	_, _ = fmt.Fprintf(out.progress(), "%s workflow %s, run %s\n", what, run.WorkflowID, run.RunID)
+}
+
+// detach takes one look, so that a run with no worker says so.
+func detach(ctx context.Context, s *session.Session, run starter.Run, out *output) spec.Status {
+	status, err := run.Status(ctx)
+	if err != nil { // it has started all the same
+		status = spec.Status{Cluster: run.Cluster, WorkflowID: run.WorkflowID, RunID: run.RunID, Phase: spec.PhasePreflight}
+	}
+	status = s.Tailor(status)
+	render.NewLines(out.progress()).Show(status, time.Now())
+	if !status.Phase.Final() {
+		_, _ = fmt.Fprintln(out.progress(), "Detached.", goesOn(s, run))
+	}
+	if out.isJSON() {
+		_ = printJSON(status) // the exit code still tells
+	}
+	return status
 }
 
 // sameCluster tells apart clusters whose contexts have one name, as all of k3s's

@@ -1,38 +1,92 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/refit-project/refit/internal/render"
+	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/starter"
 )
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "status CLUSTER",
-		Short:   "Show where a cluster's upgrade stands, or how its last one ended",
-		Example: "  refit status prod-eu",
-		Args:    oneArgument,
+		Use:     "status [CLUSTER]",
+		Short:   "Show where a cluster's upgrade stands or how its last one ended, or list the running ones",
+		Example: "  refit status prod-eu\n  refit status",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return fmt.Errorf("status takes one cluster or none, and got %d. Usage: %s", len(args), cmd.UseLine())
+			}
+			return nil
+		},
 	}
 	out, settings := addOutput(cmd), addSettings(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruption(cmd.Context())
 		defer stop()
-		s, run, err := findRun(ctx, *settings, args[0])
-		if err != nil {
-			return err
+		if len(args) == 1 {
+			return showStatus(ctx, *settings, args[0], out)
 		}
-		defer s.Close()
-		status, err := run.Status(ctx)
+		all, err := running(ctx, *settings)
 		if err != nil {
 			return err
 		}
 		if out.isJSON() {
-			return printJSON(status)
+			return printJSON(append([]spec.Status{}, all...))
 		}
-		return render.Status(os.Stdout, status, time.Now())
+		return render.List(os.Stdout, all, time.Now())
 	}
 	return cmd
+}
+
+func showStatus(ctx context.Context, settings session.Settings, cluster string, out *output) error {
+	s, run, err := findRun(ctx, settings, cluster)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.AnswerFor(ctx, run); err != nil {
+		return err
+	}
+	status, err := run.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if out.isJSON() {
+		return printJSON(s.Tailor(status))
+	}
+	return render.Status(os.Stdout, s.Tailor(status), time.Now())
+}
+
+func running(ctx context.Context, settings session.Settings) ([]spec.Status, error) {
+	local, err := settings.IsLocal()
+	if err != nil || (local && !settings.HasLocalRuns()) {
+		return nil, err
+	}
+	s, err := connect(ctx, settings, local)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	runs, err := starter.Running(ctx, s.Client)
+	if err != nil {
+		return nil, err
+	}
+	for i := range runs {
+		runs[i].Local = local
+		if err := s.AnswerFor(ctx, runs[i]); err != nil {
+			return nil, err
+		}
+	}
+	all, err := starter.Statuses(ctx, runs)
+	for i := range all {
+		all[i] = s.Tailor(all[i])
+	}
+	return all, err
 }

@@ -33,6 +33,7 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
 	addKubeconfig(cmd, &options.Kubeconfig)
 	addStateDir(cmd, &options.StateDir)
+	addProfile(cmd, new(string))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		threshold, err := zapcore.ParseLevel(level)
 		if err != nil {

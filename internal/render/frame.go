@@ -16,6 +16,7 @@ const (
 	maxActive      = 10
 	maxWaiting     = 6
 	cleaningUp     = "cleaning up"
+	pausingSoon    = "pausing once the work in hand is finished"
 )
 
 // frame is where a run stands: a heading, and a row for each step with its work below it.
@@ -45,8 +46,11 @@ func frame(s spec.Status, now time.Time, hint string, rowColumns int) []line {
 	if s.Phase == spec.PhaseCleaningUp {
 		lines = append(lines, line{markRunning, cleaningUp})
 	}
-	if s.Waiting != "" && !s.Phase.Final() {
-		lines = append(lines, paragraph(markWarning, "", "  ", waitingFor(s.Waiting))...)
+	if pausing(s) {
+		lines = append(lines, line{markWarning, pausingSoon})
+	}
+	if what := waiting(s); what != "" {
+		lines = append(lines, paragraph(markWarning, "", "  ", what)...)
 	}
 	return lines
 }
@@ -61,14 +65,6 @@ func heading(cluster, from, to string) string {
 		return cluster + ": → " + to
 	}
 	return cluster
-}
-
-// waitingFor accepts both "a worker" and "waiting for a worker".
-func waitingFor(what string) string {
-	if strings.HasPrefix(strings.ToLower(what), "waiting") {
-		return what
-	}
-	return "waiting: " + what
 }
 
 // rows returns the steps, after a row for the preflight. In a run that has
@@ -92,7 +88,7 @@ func preflight(s spec.Status) spec.StepStatus {
 	switch {
 	case first >= 0:
 		row.State, row.EndedAt = spec.StepDone, s.Steps[first].StartedAt
-	case s.Phase == spec.PhaseRunning, s.Phase == spec.PhaseSucceeded:
+	case s.Phase == spec.PhaseRunning, s.Phase == spec.PhaseWaiting, s.Phase == spec.PhaseSucceeded:
 		row.State = spec.StepDone
 	case !s.Phase.Final():
 		row.State = spec.StepRunning

@@ -15,9 +15,10 @@ func NewLines(w io.Writer) View { return &logView{w: w, warned: warned{}} }
 type logView struct {
 	w      io.Writer
 	warned warned
+	told   told
 	// known has the subject of each fact in the last status, and what was said of it.
-	known map[subject]line
-	ended bool
+	known         map[subject]line
+	headed, ended bool
 }
 
 type subject struct {
@@ -39,8 +40,18 @@ func (v *logView) Show(s spec.Status, now time.Time) {
 		return
 	}
 	var changed []line
+	// The heading waits for the versions, and the steps for the heading.
+	if !v.headed && (s.From != "" || s.Phase != spec.PhasePreflight) {
+		v.headed, changed = true, []line{{text: heading(s.Cluster, s.From, s.To)}}
+	}
+	for _, d := range v.told.freshDecisions(s) {
+		changed = append(changed, line{markDecision, decided(d)})
+	}
 	known := map[subject]line{}
 	for _, f := range facts(s) {
+		if !v.headed && f.subject.kind == "step" {
+			continue
+		}
 		known[f.subject] = f.line
 		if v.known[f.subject] != f.line {
 			changed = append(changed, line{f.line.mark, f.line.text + givesUp(f.deadline, now)})
@@ -53,9 +64,10 @@ func (v *logView) Show(s spec.Status, now time.Time) {
 
 	var out strings.Builder
 	for _, l := range changed {
-		out.WriteString(now.UTC().Format(time.RFC3339) + " " + l.format(false, 0) + "\n")
+		out.WriteString(clock(now) + " " + l.format(false, 0) + "\n")
 	}
-	// The outcome has no timestamps, so that what it suggests can be pasted.
+	// A question and the outcome have no timestamps, so that what they suggest can be pasted.
+	out.WriteString(format(v.told.freshQuestion(s, now), false, 0))
 	if v.ended = s.Phase.Final(); v.ended {
 		out.WriteString(format(outcome(s, true), false, 0))
 	}
@@ -65,7 +77,7 @@ func (v *logView) Show(s spec.Status, now time.Time) {
 }
 
 func facts(s spec.Status) []fact {
-	all := []fact{{subject: subject{kind: "heading"}, line: line{text: heading(s.Cluster, s.From, s.To)}}}
+	var all []fact
 	for i, step := range rows(s) {
 		text := step.Name
 		if detail := summary(step); detail != "" {
@@ -92,8 +104,11 @@ func facts(s spec.Status) []fact {
 	if s.Phase == spec.PhaseCleaningUp {
 		all = append(all, fact{subject: subject{kind: "phase"}, line: line{markRunning, cleaningUp}})
 	}
-	if s.Waiting != "" && !s.Phase.Final() {
-		all = append(all, fact{subject: subject{kind: "waiting"}, line: line{markWarning, waitingFor(joinLines(s.Waiting))}})
+	if pausing(s) {
+		all = append(all, fact{subject: subject{kind: "pausing"}, line: line{markWarning, pausingSoon}})
+	}
+	if what := waiting(s); what != "" {
+		all = append(all, fact{subject: subject{kind: "waiting"}, line: line{markWarning, joinLines(what)}})
 	}
 	return all
 }
@@ -105,5 +120,5 @@ func joinLines(text string) string {
 			parts = append(parts, content)
 		}
 	}
-	return strings.ReplaceAll(strings.Join(parts, "; "), ":; ", ": ")
+	return strings.NewReplacer(":; ", ": ", ".; ", ". ").Replace(strings.Join(parts, "; "))
 }

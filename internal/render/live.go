@@ -22,6 +22,9 @@ type live struct {
 	colour bool
 	hint   string
 	warned warned
+	told   told
+	// rest is the last wait that was printed whole.
+	rest string
 	// drawn is the frame on the screen.
 	drawn string
 	ended bool
@@ -35,8 +38,10 @@ func (v *live) Show(s spec.Status, now time.Time) {
 	if width < 2 || height < 2 {
 		width, height = 80, 24
 	}
-	// Warnings go above the frame, where they stay.
-	warnings := format(v.warned.fresh(s.Findings), v.colour, 0)
+	above := format(v.notices(s, now), v.colour, 0)
+	if v.rest != "" { // it is above
+		s.Waiting, _, _ = strings.Cut(s.Waiting, "\n")
+	}
 	var next string
 	if v.ended = s.Phase.Final(); v.ended {
 		next = format(append(frame(s, now, "", width-1), outcome(s, true)...), v.colour, 0)
@@ -44,11 +49,25 @@ func (v *live) Show(s spec.Status, now time.Time) {
 		// A full line may wrap, and a full screen scrolls: either would break the next erase.
 		next = format(fit(frame(s, now, v.hint, width-1), height-1), v.colour, width-1)
 	}
-	if next == v.drawn && warnings == "" {
+	if next == v.drawn && above == "" {
 		return
 	}
-	_, _ = io.WriteString(v.w, v.erase(width)+warnings+next)
+	_, _ = io.WriteString(v.w, v.erase(width)+above+next)
 	v.drawn = next
+}
+
+// notices go above the frame, where they stay and are never cut.
+func (v *live) notices(s spec.Status, now time.Time) []line {
+	lines := slices.Concat(v.warned.fresh(s.Findings), decisions(v.told.freshDecisions(s)), v.told.freshQuestion(s, now))
+	var rest string
+	if s.Phase == spec.PhaseWaiting && s.Question == nil {
+		rest = waiting(s)
+	}
+	if rest != "" && rest != v.rest {
+		lines = append(lines, paragraph(markWarning, "", "  ", rest)...)
+	}
+	v.rest = rest
+	return lines
 }
 
 // erase removes the frame, whose lines have wrapped if the terminal has narrowed since.

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"slices"
+
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
@@ -19,6 +21,9 @@ func outcome(s spec.Status, settled bool) []line {
 		m, title = markDone, "Done"
 		if took := elapsed(s.StartedAt, s.EndedAt); took != "" {
 			title += " in " + took
+		}
+		if len(s.Skipped) > 0 {
+			m, title, closing = markWarning, title+", with skipped work", "Running the same file again takes up what was skipped."
 		}
 	case spec.PhaseRefused:
 		title, closing = "Refused", "Nothing was changed."
@@ -45,17 +50,22 @@ func outcome(s spec.Status, settled bool) []line {
 	default:
 		lines = []line{{m, title + "."}}
 	}
-	lines = append(lines, notes(s.Notes)...)
+	lines = append(lines, asides(s)...)
 	if closing != "" {
 		lines = append(lines, line{text: "  " + closing})
 	}
 	return lines
 }
 
-func notes(all []string) []line {
+// asides lists what a run skipped, undid and noted.
+func asides(s spec.Status) []line {
+	return slices.Concat(notes("skipped: ", s.Skipped), notes("undone: ", s.Undone), notes("", s.Notes))
+}
+
+func notes(label string, all []string) []line {
 	var lines []line
 	for _, note := range all {
-		lines = append(lines, paragraph(mark{}, "  - ", "    ", note)...)
+		lines = append(lines, paragraph(mark{}, "  - "+label, "    ", note)...)
 	}
 	return lines
 }

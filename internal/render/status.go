@@ -2,6 +2,7 @@ package render
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/refit-project/refit/spec"
@@ -16,9 +17,9 @@ type View interface {
 
 // Status prints where a run stands at one moment.
 func Status(w io.Writer, s spec.Status, now time.Time) error {
-	lines := append(frame(s, now, "", 0), warned{}.fresh(s.Findings)...)
+	lines := slices.Concat(frame(s, now, "", 0), warned{}.fresh(s.Findings), decisions(s.Decisions))
 	if s.Phase.Final() {
 		return write(w, append(lines, outcome(s, false)...))
 	}
-	return write(w, append(lines, notes(s.Notes)...))
+	return write(w, slices.Concat(lines, asides(s), (&told{}).freshQuestion(s, now)))
 }

@@ -1,4 +1,4 @@
-// Package render shows a run's status, a plan and a repair to people. The
+// Package render shows a run's status, a plan, a report and a repair to people. The
 // clock and the writer are passed in, so the same state prints the same bytes.
 package render
 
@@ -28,6 +28,9 @@ var (
 	markPending = mark{"·", "2"}
 	markSkipped = mark{"-", "2"}
 	markWarning = mark{"!", "33"}
+
+	markQuestion = mark{"?", "35"}
+	markDecision = mark{"»", "35"}
 )
 
 // format is the one way out for text, so nothing reaches a terminal uncleaned.

@@ -45,7 +45,7 @@ func Local(ctx context.Context, settings Settings, stderr io.Writer) (_ *Session
 	if err != nil {
 		return nil, err
 	}
-	s.UI = server.UIURL
+	s.Address, s.UI = server.Address, server.UIURL
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	go s.keepUp(watching, server)
 	s.closers = append(s.closers, func() {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,8 @@ type Settings struct {
 	StateDir   string
 	// Local asks for local mode, whatever the Temporal settings.
 	Local bool
+	// Profile is the one given to UseProfile, for the commands that a session suggests.
+	Profile string
 }
 
 // DefaultStateDir follows the XDG layout. It is empty if there is no home folder.
@@ -46,11 +49,11 @@ func (s Settings) IsLocal() (bool, error) {
 	if s.Local {
 		return true, nil
 	}
-	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{})
+	profile, err := loadProfile()
 	if err != nil {
-		return false, fmt.Errorf("the Temporal settings can't be read: %w", err)
+		return false, err
 	}
-	if profile.Address != "" || profile.Namespace != "" || profile.APIKey != "" || profile.TLS != nil {
+	if os.Getenv(profileVariable) != "" || profile.Address != "" || profile.Namespace != "" || profile.APIKey != "" || profile.TLS != nil {
 		return false, nil
 	}
 	if os.Getenv("CI") != "" {
@@ -64,8 +67,8 @@ func (s Settings) IsLocal() (bool, error) {
 type Session struct {
 	Client    client.Client
 	Namespace string
-	// UI is the address of the Web UI, and LogFile that of the log, in local mode.
-	UI, LogFile string
+	// Address, UI and LogFile say where the server, its Web UI and the log are, in local mode.
+	Address, UI, LogFile string
 
 	settings Settings
 	log      *zap.Logger
@@ -73,16 +76,32 @@ type Session struct {
 	closers []func()
 }
 
+// Open is Local or Remote for a command that reports to a person.
+func Open(ctx context.Context, settings Settings, local bool, stderr io.Writer) (*Session, error) {
+	if local {
+		return Local(ctx, settings, stderr)
+	}
+	s, err := Remote(ctx, logging.New(stderr, zap.ErrorLevel), false)
+	if err == nil {
+		s.settings = settings
+	}
+	return s, err
+}
+
 // Remote connects with the temporal CLI's settings. If patient, it makes no
 // request yet, so Temporal may still be down.
 func Remote(ctx context.Context, log *zap.Logger, patient bool) (*Session, error) {
-	options, err := envconfig.LoadDefaultClientOptions()
+	profile, err := loadProfile()
 	if err != nil {
-		return nil, fmt.Errorf("the Temporal settings can't be read: %w", err)
+		return nil, err
+	}
+	options, err := profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
+	if err != nil {
+		return nil, fmt.Errorf("the Temporal settings can't be used: %w", err)
 	}
 	s := &Session{log: log}
 	if err := s.connect(ctx, options, patient); err != nil {
-		return nil, fmt.Errorf("no answer from Temporal at %s: %w. Check TEMPORAL_ADDRESS", cmp.Or(options.HostPort, client.DefaultHostPort), err)
+		return nil, unreachable(cmp.Or(options.HostPort, client.DefaultHostPort), err)
 	}
 	return s, nil
 }

@@ -1,0 +1,43 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	sdk "go.temporal.io/sdk/worker"
+
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/starter"
+	"github.com/refit-project/refit/workflows"
+)
+
+// Unattended reports whether this is local mode, and no process has a worker for the cluster.
+func (s *Session) Unattended(cluster string) bool {
+	if !s.IsLocal() {
+		return false
+	}
+	folder, err := runner.OpenFolder(s.settings.StateDir)
+	return err == nil && !folder.Attended(cluster)
+}
+
+// AnswerFor lets an idle local run that has no worker show its question and judge
+// an answer. Only workflow code runs here, so the cluster is never touched: what
+// follows the answer stays queued for the next refit run.
+func (s *Session) AnswerFor(ctx context.Context, run starter.Run) error {
+	if !run.Open || !s.Unattended(run.Cluster) {
+		return nil
+	}
+	if idle, err := run.Idle(ctx); err != nil || !idle {
+		return err
+	}
+	w := sdk.New(s.Client, spec.TaskQueue(run.Cluster), sdk.Options{
+		LocalActivityWorkerOnly: true, StickyScheduleToStartTimeout: time.Second, WorkerStopTimeout: time.Second,
+	})
+	workflows.Register(w)
+	if err := w.Start(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, w.Stop)
+	return nil
+}

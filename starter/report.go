@@ -1,0 +1,85 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// Report gives the account of the run, and changes nothing. That of a closed run needs no worker.
+func (r Run) Report(ctx context.Context) (spec.Report, error) {
+	s, err := r.status(ctx, spec.Status{Phase: spec.PhasePreflight})
+	if err != nil || s.Phase != spec.PhaseTerminated {
+		return s.Report(time.Now()), err
+	}
+	repairs, err := r.repairsAfter(ctx, s.EndedAt)
+	if err != nil {
+		return spec.Report{}, fmt.Errorf("looking for the repairs of %s: %w", r.Cluster, err)
+	}
+	var repaired spec.Repaired
+	finished := false
+	for _, repair := range repairs {
+		if finished = !isOpen(repair); !finished {
+			break
+		}
+		// Only the last one's problems still stand.
+		repaired = spec.Repaired{Cluster: r.Cluster, Settled: repaired.Settled}
+		if finished, err = collect(ctx, r.client, repair.GetExecution().GetRunId(), &repaired); err != nil {
+			return spec.Report{}, err
+		}
+	}
+	if !finished {
+		s.Message += r.repairHint()
+	}
+	return withRepair(s, repaired).Report(time.Now()), nil
+}
+
+func withRepair(s spec.Status, repaired spec.Repaired) spec.Status {
+	s.Undone = union(s.Undone, repaired.Settled)
+	if len(repaired.Problems) > 0 {
+		s.Phase, s.Message = spec.PhaseNeedsPerson, s.Message+"\n"+strings.Join(repaired.Problems, "\n")
+	}
+	return s
+}
+
+// repairsAfter returns, oldest first, the repairs that can have worked for this run:
+// those from its end until the end of the cluster's next run.
+func (r Run) repairsAfter(ctx context.Context, end time.Time) ([]*workflowpb.WorkflowExecutionInfo, error) {
+	id, after := spec.RepairWorkflowID(r.Cluster), strconv.Quote(end.UTC().Format(time.RFC3339Nano))
+	repairs, err := list(ctx, r.client, fmt.Sprintf("WorkflowId = %s AND CloseTime > %s", strconv.Quote(id), after))
+	if err != nil {
+		return nil, err
+	}
+	// The list lags behind, so the latest is asked for by name.
+	latest, err := r.client.DescribeWorkflow(ctx, id, "")
+	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
+		return nil, err
+	} else if !none && (latest.WorkflowCloseTime == nil || latest.WorkflowCloseTime.After(end)) {
+		repairs = append(repairs, latest.RawResponse.GetWorkflowExecutionInfo())
+	}
+	later, err := list(ctx, r.client, fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND StartTime > %s",
+		spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(r.Cluster)), after))
+	if err != nil {
+		return nil, err
+	}
+	repairs = slices.DeleteFunc(repairs, func(repair *workflowpb.WorkflowExecutionInfo) bool {
+		return slices.ContainsFunc(later, func(next *workflowpb.WorkflowExecutionInfo) bool {
+			return !isOpen(next) && next.GetCloseTime().AsTime().Before(repair.GetStartTime().AsTime())
+		})
+	})
+	slices.SortFunc(repairs, byStart)
+	return repairs, nil
+}
+
+func (r Run) repairHint() string {
+	return "\nWorkers repair what it held. To be sure that they have, run: " + r.command("repair")
+}

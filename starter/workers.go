@@ -1,0 +1,65 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	queryTimeout = 5 * time.Second
+	// A query that has had no answer for this long is given up if nobody polls the queue.
+	queryGrace = 500 * time.Millisecond
+	// A worker polls anew every minute, but Temporal lists a dead one for five.
+	stalePoller = 2 * time.Minute
+)
+
+// query asks a worker about the run or one of its steps.
+func query[S spec.Status | spec.StepStatus](ctx context.Context, r Run, workflowID, runID string) (s S, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.patience, queryTimeout))
+	defer cancel()
+	defer time.AfterFunc(queryGrace, func() {
+		if r.unpolled(ctx) {
+			cancel()
+		}
+	}).Stop()
+	answer, err := r.client.QueryWorkflow(ctx, workflowID, runID, spec.QueryStatus)
+	if err == nil {
+		err = answer.Get(&s)
+	}
+	return s, err
+}
+
+// unpolled reports whether the cluster's queue is known to have no worker.
+func (r Run) unpolled(ctx context.Context) bool {
+	d, err := r.client.DescribeTaskQueue(ctx, spec.TaskQueue(r.Cluster), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+	return err == nil && !slices.ContainsFunc(d.GetPollers(), func(p *taskqueuepb.PollerInfo) bool {
+		return time.Since(p.GetLastAccessTime().AsTime()) < stalePoller
+	})
+}
+
+func (r Run) noWorker() string {
+	remedy := "Start one with: refit worker --cluster " + text.Shell(r.Cluster)
+	if r.Local {
+		remedy = "To carry on, repeat the refit run command"
+	}
+	return fmt.Sprintf("waiting for a worker on task queue %s.\n%s", spec.TaskQueue(r.Cluster), remedy)
+}
+
+// Idle reports whether the run has no activity or child workflow open, as when it
+// waits for a person. It needs no worker.
+func (r Run) Idle(ctx context.Context) (bool, error) {
+	d, err := r.client.DescribeWorkflow(ctx, r.WorkflowID, r.RunID)
+	if err != nil {
+		return false, fmt.Errorf("asking Temporal about %s: %w", r.WorkflowID, err)
+	}
+	return len(d.RawResponse.GetPendingActivities())+len(d.RawResponse.GetPendingChildren()) == 0, nil
+}
