@@ -28,6 +28,9 @@ func (s *set) hold(in wire.Node) hold.Hold {
 
 // claimNode returns no fence for a node that has gone or is at the target by now.
 func (s *set) claimNode(ctx context.Context, in wire.Node) (string, error) {
+	if err := s.mayEvictSelf(ctx, in.Node.Name); err != nil {
+		return "", err
+	}
 	claim := mark.Node{Owner: in.Owner, Seq: in.Seq, Holder: activity.GetInfo(ctx).WorkflowExecution.ID}
 	return hold.Claim(ctx, s.Cluster, in.Node.Name, claim, func(node *corev1.Node) bool {
 		return node.UID == in.Node.UID && roll.Selection{Version: in.Version}.Due(node)

@@ -10,6 +10,7 @@ import (
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/placement"
 	"github.com/refit-project/refit/internal/roll"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
@@ -33,7 +34,11 @@ func (s *set) listDueNodes(ctx context.Context, in wire.Nodes) (wire.Due, error)
 		return wire.Due{}, fault.Failf("node %s was at %s and no longer is. Find out what put it back, then run again", due[i].Name, in.Selection.Version)
 	}
 	due = slices.DeleteFunc(due, func(n roll.Node) bool { return rolled[n.Name] })
-	return wire.Due{Nodes: due[:min(len(due), in.Limit)], Due: len(due), Selected: len(selected)}, nil
+	next := due
+	if self := s.Cluster.Self; self != nil {
+		next = roll.Around(due, self.Node)
+	}
+	return wire.Due{Nodes: next[:min(len(next), in.Limit)], Due: len(due), Selected: len(selected)}, nil
 }
 
 func (s *set) listDownNodes(ctx context.Context, in wire.Nodes) ([]roll.Node, error) {
@@ -42,6 +47,19 @@ func (s *set) listDownNodes(ctx context.Context, in wire.Nodes) ([]roll.Node, er
 		return nil, err
 	}
 	return in.Selection.Down(nodes)
+}
+
+// mayEvictSelf fails if the node is the worker's own and the worker could start on
+// no other. Nobody would be left to release it.
+func (s *set) mayEvictSelf(ctx context.Context, node string) error {
+	if self := s.Cluster.Self; self == nil || self.Node != node {
+		return nil
+	}
+	why, err := placement.Stuck(ctx, s.Cluster)
+	if err != nil || why == "" {
+		return err
+	}
+	return fault.Failf("node %s was left alone: the worker runs on it and could start on no other node (%s). %s", node, why, placement.Remedy)
 }
 
 // awaitBudget waits, holding nothing, until some node may start.

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/monitor"
 	"github.com/refit-project/refit/internal/owners"
 	"github.com/refit-project/refit/internal/runner"
 	"github.com/refit-project/refit/internal/source"
@@ -33,6 +36,12 @@ type Options struct {
 	Clusters map[string]string
 	// Kubeconfig is a path. The default is where kubectl looks.
 	Kubeconfig string
+	// InCluster is the folder of a pod's service account token. With it the worker
+	// serves only the cluster that it runs in, and reads no kubeconfig. The pod must
+	// set REFIT_POD_NAMESPACE, REFIT_POD_NAME and REFIT_POD_NODE.
+	InCluster string
+	// Listen is the address of /healthz, /readyz and /metrics. The default is none.
+	Listen string
 	// StateDir must last through a restart for running work to be found again.
 	StateDir string
 	// Root is where relative paths start. The default is the working folder.
@@ -42,7 +51,8 @@ type Options struct {
 
 // Worker is a running worker.
 type Worker struct {
-	sites []*site
+	sites   []*site
+	monitor *monitor.Server
 }
 
 // Start starts polling for the clusters. The program's main must call
@@ -59,34 +69,61 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	var targets []undo.Undoer
-	for name, kubeContext := range o.Clusters {
-		c, err := cluster.Open(name, o.Kubeconfig, kubeContext)
-		if err != nil {
-			return nil, err
-		}
-		targets = append(targets, undo.Undoer{Cluster: c, Folder: folder, Log: cmp.Or(o.Log, zap.NewNop()).With(zap.String("cluster", name))})
-	}
-	temporal, err := identify(ctx, o.Client, cmp.Or(o.Namespace, client.DefaultNamespace), targets[0].Log)
+	clusters, err := openClusters(o)
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{}
-	for _, target := range targets {
+	log, namespace := cmp.Or(o.Log, zap.NewNop()), cmp.Or(o.Namespace, client.DefaultNamespace)
+	// It listens first, so that a worker that waits for Temporal is seen to be alive.
+	w := &Worker{monitor: monitor.New(o.Client, namespace, clusters, log)}
+	if o.Listen != "" {
+		if err := w.monitor.Listen(o.Listen); err != nil {
+			return nil, err
+		}
+	}
+	temporal, err := identify(ctx, o.Client, namespace, log)
+	if err != nil {
+		w.Stop()
+		return nil, err
+	}
+	for _, c := range clusters {
+		target := undo.Undoer{Cluster: c, Folder: folder, Log: log.With(zap.String("cluster", c.Name))}
 		s, err := startSite(context.WithoutCancel(ctx), target, temporal, root)
 		if err != nil {
 			w.Stop()
-			return nil, fmt.Errorf("starting the worker for %s: %w", target.Cluster.Name, err)
+			return nil, fmt.Errorf("starting the worker for %s: %w", c.Name, err)
 		}
 		w.sites = append(w.sites, s)
 	}
+	w.monitor.SetPolling(true)
 	return w, nil
+}
+
+func openClusters(o Options) (clusters []*cluster.Cluster, err error) {
+	if o.InCluster != "" && (len(o.Clusters) > 1 || o.Kubeconfig != "") {
+		return nil, errors.New("a worker with --in-cluster serves only the cluster that it runs in. Give it one --cluster, and no --kubeconfig")
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Clusters)) {
+		var c *cluster.Cluster
+		if o.InCluster != "" {
+			c, err = cluster.OpenInside(name, o.InCluster)
+		} else {
+			c, err = cluster.Open(name, o.Kubeconfig, o.Clusters[name])
+		}
+		if err != nil {
+			return nil, err
+		}
+		clusters = append(clusters, c)
+	}
+	return clusters, nil
 }
 
 // Stop hands the work over without interrupting it. It waits for a Helm call in
 // progress, and for a running command or apply unless another worker has the same
 // state folder.
 func (w *Worker) Stop() {
+	w.monitor.SetPolling(false)
+	defer w.monitor.Close()
 	var group sync.WaitGroup
 	for _, s := range w.sites {
 		group.Go(s.stop)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,7 +11,9 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/runner"
 	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/internal/supervise"
 	"github.com/refit-project/refit/worker"
 )
 
@@ -18,6 +21,7 @@ func workerCommand() *cobra.Command {
 	var options worker.Options
 	var clusters []string
 	var level string
+	var supervised bool
 	cmd := &cobra.Command{
 		Use:   "worker --cluster NAME[=CONTEXT]...",
 		Short: "Run upgrades for one or more clusters, and repair what dead runs leave",
@@ -31,6 +35,10 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 	cmd.Flags().StringArrayVar(&clusters, "cluster", nil, "a cluster's name, and its kubeconfig context if that differs; may be repeated")
 	cmd.Flags().StringVar(&options.Root, "root", "", "folder at which relative paths start (default: the working folder)")
 	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	cmd.Flags().StringVar(&options.Listen, "listen", "", "address for /healthz, /readyz and /metrics, such as 127.0.0.1:9464 (default: none)")
+	cmd.Flags().BoolVar(&supervised, "supervise", false, "run the worker as a child and restart it, so that in a container commands outlive its crash")
+	cmd.Flags().StringVar(&options.InCluster, "in-cluster", "", "in a pod, reach its own cluster with the service account token in this `folder`")
+	cmd.Flags().Lookup("in-cluster").NoOptDefVal = "/var/run/secrets/kubernetes.io/serviceaccount"
 	addKubeconfig(cmd, &options.Kubeconfig)
 	addStateDir(cmd, &options.StateDir)
 	addProfile(cmd, new(string))
@@ -43,6 +51,9 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 			return err
 		}
 		options.Log = logging.New(os.Stderr, threshold)
+		if supervised {
+			return superviseWorker(options)
+		}
 		ctx, stop := interruption(cmd.Context())
 		defer stop()
 		s, err := session.Remote(ctx, options.Log, true)
@@ -64,6 +75,28 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 		return nil
 	}
 	return cmd
+}
+
+func superviseWorker(options worker.Options) error {
+	folder, err := runner.OpenFolder(options.StateDir)
+	if err != nil {
+		return err
+	}
+	code, err := supervise.Run(supervise.Child{
+		Args: append(slices.Clone(os.Args), "--supervise=false"),
+		Busy: func() bool {
+			for name := range options.Clusters {
+				if busy, _ := folder.Busy(name); busy { // one unreadable record must not keep a container for ever
+					return true
+				}
+			}
+			return false
+		},
+	}, options.Log.Named("supervisor"))
+	if err == nil && code != 0 {
+		return exitCode(code)
+	}
+	return err
 }
 
 func parseClusters(flags []string) (map[string]string, error) {

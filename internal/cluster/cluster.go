@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -33,21 +35,27 @@ type Cluster struct {
 	Client   kubernetes.Interface
 	Metadata metadata.Interface
 
-	config     *rest.Config
-	kubeconfig *clientcmdapi.Config
-	watcher    *watcher
+	// Self is the worker's own pod, if that runs in this cluster.
+	Self *Pod
+
+	access  *access
+	watcher *watcher
 }
 
 // Open reads one context from the kubeconfig at path, or from the usual places
 // if path is empty. It makes no request.
 func Open(name, path, contextName string) (*Cluster, error) {
-	kubeconfig, err := singleContext(path, contextName)
+	return open(name, func() (*clientcmdapi.Config, error) { return singleContext(path, contextName) })
+}
+
+func open(name string, load func() (*clientcmdapi.Config, error)) (*Cluster, error) {
+	kubeconfig, err := load()
 	if err != nil {
 		return nil, fault.Refusef("cluster %s: %w", name, err)
 	}
-	c := &Cluster{Name: name, kubeconfig: kubeconfig}
-	if err := c.connect(); err != nil {
-		return nil, fault.Refusef("cluster %s: kubeconfig context %q can't be used: %w", name, contextName, err)
+	c := &Cluster{Name: name, access: &access{load: load}}
+	if err := c.connect(kubeconfig); err != nil {
+		return nil, fault.Refusef("cluster %s: kubeconfig context %q can't be used: %w", name, kubeconfig.CurrentContext, err)
 	}
 	return c, nil
 }
@@ -73,47 +81,47 @@ func singleContext(path, contextName string) (*clientcmdapi.Config, error) {
 	return kubeconfig, clientcmdapi.MinifyConfig(kubeconfig)
 }
 
-func (c *Cluster) connect() (err error) {
-	if c.config, err = c.ClientConfig("").ClientConfig(); err != nil {
+func (c *Cluster) connect(kubeconfig *clientcmdapi.Config) error {
+	first, err := newLogin(kubeconfig)
+	if err != nil {
 		return err
 	}
-	c.config.UserAgent = "refit"
-	// With a client-side limit an uncordon would queue behind evictions. The
-	// API server's own flow control still applies.
-	c.config.QPS = -1
-	streaming, err := kubernetes.NewForConfig(c.config)
+	c.access.login.Store(first)
+	streaming, err := kubernetes.NewForConfigAndClient(first.config, &http.Client{Transport: c.access})
 	if err != nil {
 		return err
 	}
 	c.watcher = newWatcher(streaming)
 
-	bounded := c.RESTConfig()
-	bounded.Timeout = requestTimeout
-	if c.Client, err = kubernetes.NewForConfig(bounded); err != nil {
+	bounded := &http.Client{Transport: c.access, Timeout: requestTimeout}
+	if c.Client, err = kubernetes.NewForConfigAndClient(first.config, bounded); err != nil {
 		return err
 	}
-	c.Metadata, err = metadata.NewForConfig(bounded)
+	c.Metadata, err = metadata.NewForConfigAndClient(first.config, bounded)
 	return err
 }
+
+func (c *Cluster) login() *login { return c.access.login.Load() }
 
 // Close stops the watches.
 func (c *Cluster) Close() { c.watcher.stop() }
 
 // RESTConfig returns a copy of the client settings, with no request timeout.
-func (c *Cluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.config) }
+func (c *Cluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.login().config) }
 
 // ClientConfig returns the kubeconfig with namespace as its default.
 func (c *Cluster) ClientConfig(namespace string) clientcmd.ClientConfig {
-	overrides := &clientcmd.ConfigOverrides{Context: clientcmdapi.Context{Namespace: namespace}}
-	return clientcmd.NewNonInteractiveClientConfig(*c.kubeconfig, c.kubeconfig.CurrentContext, overrides, nil)
+	return clientConfig(c.login().kubeconfig, namespace)
 }
 
 // Kubeconfig returns a file that has this cluster's context and no other.
-func (c *Cluster) Kubeconfig() ([]byte, error) { return clientcmd.Write(*c.kubeconfig) }
+func (c *Cluster) Kubeconfig() ([]byte, error) { return clientcmd.Write(*c.login().kubeconfig) }
 
-// Secrets returns the credentials that the kubeconfig holds in itself.
+// Secrets returns the credentials that the kubeconfig holds in itself, or in a token file.
 func (c *Cluster) Secrets() []string {
-	return []string{c.config.BearerToken, c.config.Password, string(c.config.KeyData)}
+	config := c.login().config
+	rotated, _ := os.ReadFile(config.BearerTokenFile) // most kubeconfigs name none
+	return []string{strings.TrimSpace(config.BearerToken), strings.TrimSpace(string(rotated)), config.Password, string(config.KeyData)}
 }
 
 // Identity returns the UID of kube-system, which lasts as long as the cluster.

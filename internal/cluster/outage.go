@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -33,11 +32,12 @@ func (c *Cluster) Outage(cause error) error {
 	if u, ok := errors.AsType[*url.Error](cause); ok {
 		cause = u.Err // without the request, the text stays the same for the whole outage
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted || apierrors.IsUnauthorized(cause) {
-		return fault.Transientf("waiting for the API server at %s: %w\nThe kubeconfig is read once. If it is out of date, mend it and restart "+
-			"the worker; in local mode, kill refit and repeat the command", c.config.Host, cause)
+	host := c.login().config.Host
+	if untrusted(cause) || apierrors.IsUnauthorized(cause) {
+		return fault.Transientf("waiting for the API server at %s: %w\nIf the kubeconfig's credentials are out of date, mend them: "+
+			"they are read again at each refusal", host, cause)
 	}
-	return fault.Transientf("waiting for the API server at %s: %w", c.config.Host, cause)
+	return fault.Transientf("waiting for the API server at %s: %w", host, cause)
 }
 
 // Ready reports whether the API server says that it is ready. One that is

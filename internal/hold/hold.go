@@ -10,6 +10,7 @@ package hold
 import (
 	"context"
 	"crypto/rand"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -53,7 +54,7 @@ func (h Hold) Cordon(ctx context.Context) error {
 		if m.Held {
 			return nil, nil
 		}
-		m.Held, m.WasCordoned = true, node.Spec.Unschedulable
+		m.Held, m.WasCordoned, m.Since = true, node.Spec.Unschedulable, time.Now().UTC().Truncate(time.Second)
 		return &edit{mark: m, unschedulable: new(true)}, nil
 	})
 }

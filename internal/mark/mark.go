@@ -118,7 +118,9 @@ type Node struct {
 	Fence       string `json:"fence"`
 	Held        bool   `json:"held,omitempty"`
 	WasCordoned bool   `json:"wasCordoned,omitempty"`
-	Work        []Work `json:"work,omitempty"`
+	// Since is when the node became held.
+	Since time.Time `json:"since,omitzero"`
+	Work  []Work    `json:"work,omitempty"`
 }
 
 // Revision is the stamp on a Helm revision that refit created. It is an

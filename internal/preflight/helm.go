@@ -25,6 +25,7 @@ func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
 				c.report(badValues, object, "Mend the file, or its path. "+c.pathHint(), "The values file %s can't be read: %v", file, err)
 			}
 		}
+		c.ownRelease(ctx, object, r)
 		var state helm.State
 		if c.read(ctx, object, func() (err error) {
 			state, err = helm.Inspect(ctx, c.Cluster, r.Namespace, r.Name)

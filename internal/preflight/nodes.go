@@ -62,6 +62,7 @@ func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	if len(due) == 0 {
 		return fmt.Sprintf("nothing to do: %s at %s already", text.Count(len(selected), "node"), selection.Version)
 	}
+	c.ownNode(ctx, due)
 	c.read(ctx, "pods and disruption budgets", func() error { return c.drains(ctx, due) })
 	return fmt.Sprintf("upgrade %d of %s, up to %d at a time", len(due), text.Count(len(selected), "node"), n.MaxUnavailable.Of(len(selected)))
 }

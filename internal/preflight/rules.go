@@ -28,6 +28,10 @@ var (
 	nodeCordoned = rule{"node-cordoned", spec.SeverityWarning}
 	budgetSpent  = rule{"budget-allows-no-eviction", spec.SeverityWarning}
 
+	workerStuck     = rule{"worker-cannot-move", spec.SeverityBlocker}
+	workerRelease   = rule{"release-runs-worker", spec.SeverityBlocker}
+	workerTerraform = rule{"terraform-inside-cluster", spec.SeverityWarning}
+
 	badChart       = rule{"chart-unusable", spec.SeverityBlocker}
 	badValues      = rule{"values-unusable", spec.SeverityBlocker}
 	missingRelease = rule{"release-missing", spec.SeverityBlocker}

@@ -23,6 +23,7 @@ func (c *checker) terraformStep(step spec.Step) string {
 		c.report(workspaceSet, object, "Unset it, and run terraform workspace select in the folder.",
 			"TF_WORKSPACE is set to %q, but doesn't reach Terraform, which would use another workspace.", workspace)
 	}
+	c.applyFromInside(object)
 	return "plan " + step.Terraform.Dir + ", guard the plan and apply it (the plan is made during the run)"
 }
 

@@ -75,6 +75,22 @@ func (s Selection) Order(selected []corev1.Node) []Node {
 	return due
 }
 
+// Around returns the part of a queue that a worker on the node own may roll
+// before it looks again. Its own node goes last among those of its role, and alone:
+// a worker that is evicted waits for its commands, and may come back anywhere.
+func Around(queue []Node, own string) []Node {
+	i := slices.IndexFunc(queue, func(n Node) bool { return n.Name == own })
+	if i < 0 {
+		return queue
+	}
+	// No kubelet may get ahead of the control plane, so other roles can't go first.
+	before := slices.DeleteFunc(slices.Clone(queue), func(n Node) bool { return n.Name == own || (queue[i].ControlPlane && !n.ControlPlane) })
+	if len(before) == 0 {
+		return queue[i : i+1]
+	}
+	return before
+}
+
 // Down returns the nodes that count against the budget: any of the control
 // plane that is not Ready, selected or not, and any such selected worker. A
 // node that is only cordoned still serves its pods, and doesn't count.

@@ -51,6 +51,20 @@ func nodes(names string) (list []Node) {
 	return list
 }
 
+func TestAround(t *testing.T) {
+	for _, c := range []struct{ name, queue, own, want string }{
+		{"a worker elsewhere takes all", "C1 w1 w2", "w9", "C1 w1 w2"},
+		{"its own node is kept back", "C1 w1 w2", "w1", "C1 w2"},
+		{"until it is the only one", "w1", "w1", "w1"},
+		{"on the control plane it follows its peers", "C1 C2 w1", "C1", "C2"},
+		{"but goes before the workers, alone", "C1 w1 w2", "C1", "C1"},
+	} {
+		if got := Around(nodes(c.queue), c.own); !slices.Equal(got, nodes(c.want)) {
+			t.Errorf("%s: got %v, want %s", c.name, Names(got), c.want)
+		}
+	}
+}
+
 func TestNext(t *testing.T) {
 	for _, c := range []struct {
 		name, queue, busy, down string
