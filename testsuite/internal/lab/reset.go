@@ -30,6 +30,7 @@ var disposables = []disposable{
 	{resource: "nodes"},
 	{resource: "secrets"},
 	{resource: "persistentvolumeclaims"},
+	{resource: "persistentvolumes"},
 	{resource: "services", fields: "metadata.name!=kubernetes"},
 	{resource: "serviceaccounts", fields: "metadata.name!=default"},
 	{resource: "configmaps", fields: "metadata.name!=extension-apiserver-authentication,metadata.name!=kube-apiserver-legacy-service-account-token-tracking"},

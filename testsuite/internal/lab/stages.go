@@ -16,6 +16,15 @@ const onlyNewNodes = `    matchExpressions:
       values: ['Running']
 `
 
+// StopsByHand is an annotation. A pod that has it stays terminating until the test,
+// which plays its kubelet, deletes it for good.
+const StopsByHand = "lab/stops-by-hand"
+
+const onlyOtherPods = `    matchExpressions:
+    - key: '.metadata.annotations["` + StopsByHand + `"]'
+      operator: 'DoesNotExist'
+`
+
 // writeStages tells kwok how to play the kubelets. There is no heartbeat stage: the
 // controller manager is told not to expect one, so nodes never flap on a busy machine.
 func writeStages(kwokDir, dir string) error {
@@ -27,10 +36,12 @@ func writeStages(kwokDir, dir string) error {
 		}
 		stages = append(stages, string(stage))
 	}
-	before, after, ok := strings.Cut(stages[0], "    matchExpressions:\n")
-	if !ok {
-		return fmt.Errorf("the node-initialize stage in %s has no selector: adapt the lab to this kwok", kwokDir)
+	for i, narrower := range map[int]string{0: onlyNewNodes, 3: onlyOtherPods} {
+		before, after, ok := strings.Cut(stages[i], "    matchExpressions:\n")
+		if !ok {
+			return fmt.Errorf("a stage in %s has no selector: adapt the lab to this kwok", kwokDir)
+		}
+		stages[i] = before + narrower + after
 	}
-	stages[0] = before + onlyNewNodes + after
 	return os.WriteFile(filepath.Join(dir, stagesFile), []byte(strings.Join(stages, "---\n")), 0o600)
 }

@@ -65,6 +65,14 @@ func Program(t testing.TB, tool tools.Tool) string {
 	return filepath.Join(s.Bin(), tool.Name)
 }
 
+// FreeAddress returns a loopback address that is this test's alone, also while nothing listens there.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	ports, err := reservePorts(t.TempDir(), 1)
+	Must(t, err)
+	return loopback(ports[0])
+}
+
 // NewTemporal starts a Temporal server for this test alone.
 func NewTemporal(t testing.TB) *Temporal {
 	t.Helper()

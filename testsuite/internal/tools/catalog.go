@@ -38,6 +38,8 @@ var (
 	Kubectl       = single("kubectl", NewKubernetes, "kubernetes-client", kubernetesRelease("kubectl", NewKubernetes))
 	Terraform     = terraform("1.15.5")
 	Helm          = helm("3.19.0")
+	DockerCompose = dockerCompose("5.5.1")
+	Prometheus    = prometheus("2.34.0")
 	GolangciLint  = golangciLint("2.12.2")
 )
 
@@ -46,6 +48,7 @@ func All() []Tool {
 	return []Tool{
 		Etcd, Kwok, ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
 		Temporal, Kubectl, Terraform, Helm, GolangciLint, Workflowcheck,
+		DockerCompose, Prometheus,
 	}
 }
 
@@ -79,6 +82,20 @@ func helm(version string) Tool {
 	url := fmt.Sprintf("https://get.helm.sh/helm-v%s-%s.tar.gz", version, platform)
 	return single("helm", version, "kubernetes-helm", download.Program{
 		URL: url, ChecksumURL: url + ".sha256sum", Member: platform + "/helm",
+	})
+}
+
+func dockerCompose(version string) Tool {
+	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
+	url := fmt.Sprintf("https://github.com/docker/compose/releases/download/v%s/docker-compose-%s-%s", version, runtime.GOOS, machine)
+	return single("docker-compose", version, "docker-compose", download.Program{URL: url, ChecksumURL: url + ".sha256"})
+}
+
+func prometheus(version string) Tool {
+	base := "https://github.com/prometheus/prometheus/releases/download/v" + version + "/"
+	name := fmt.Sprintf("prometheus-%s.%s-%s", version, runtime.GOOS, runtime.GOARCH)
+	return single("prometheus", version, "prometheus", download.Program{
+		URL: base + name + ".tar.gz", ChecksumURL: base + "sha256sums.txt", Member: name + "/prometheus",
 	})
 }
 

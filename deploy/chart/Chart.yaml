@@ -1,0 +1,4 @@
+apiVersion: v2
+name: refit
+description: A refit worker that upgrades the cluster it runs in
+version: 0.1.0

@@ -1,0 +1,63 @@
+{{- $name := include "refit.globalName" . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "refit.name" . }}
+  labels: {{- include "refit.labels" . | nindent 4 }}
+  annotations: {{- toYaml .Values.serviceAccount.annotations | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ quote $name }}
+  labels: {{- include "refit.labels" . | nindent 4 }}
+rules:
+  # The cluster's identity.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+  # Cordons and marks.
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  # Drains.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  # Whether the evicted workloads are back.
+  - {apiGroups: [apps], resources: [replicasets, replicasets/scale, deployments/scale, statefulsets/scale], verbs: [get]}
+  # Whether the worker's volumes can follow it to another node.
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  {{- with .Values.rbac.extraRules }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+---
+{{ include "refit.binding" (dict "root" . "kind" "ClusterRole" "role" $name) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ printf "%s:lock" $name | quote }}
+  namespace: kube-system
+  labels: {{- include "refit.labels" . | nindent 4 }}
+rules:
+  # Kubernetes can't limit create to one name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit-lock], verbs: [get, update, delete]}
+---
+{{ include "refit.binding" (dict "root" . "kind" "Role" "role" (printf "%s:lock" $name) "suffix" ":lock" "namespace" "kube-system") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ printf "%s:self" $name | quote }}
+  labels: {{- include "refit.labels" . | nindent 4 }}
+rules:
+  # The worker's own pod and its claims.
+  - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get]}
+---
+{{ include "refit.binding" (dict "root" . "kind" "Role" "role" (printf "%s:self" $name) "suffix" ":self" "namespace" .Release.Namespace) }}
+{{- range uniq .Values.rbac.helm.namespaces }}
+---
+{{ include "refit.binding" (dict "root" $ "kind" "ClusterRole" "role" "admin" "suffix" ":helm" "namespace" (required "rbac.helm.namespaces has an empty name" .)) }}
+{{- end }}
+{{- if .Values.rbac.helm.clusterAdmin }}
+---
+{{ include "refit.binding" (dict "root" . "kind" "ClusterRole" "role" "cluster-admin" "suffix" ":helm") }}
+{{- end }}

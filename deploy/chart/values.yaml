@@ -1,0 +1,65 @@
+# The cluster's name in upgrade files. Required.
+cluster: ""
+
+# Your build of refit's Dockerfile, with its tag or digest. Required.
+image: ""
+imagePullSecrets: []
+
+temporal:
+  # HOST:PORT. Required. Set TEMPORAL_API_KEY and TEMPORAL_TLS_* through env or envFrom.
+  address: ""
+  namespace: default
+
+notify:
+  # A Secret whose key "url" has the address for notifications.
+  secretName: ""
+  # slack or json
+  format: slack
+
+rbac:
+  # Helm steps need the right to write whatever their charts hold, Secrets included.
+  helm:
+    # The worker becomes admin of these namespaces, which must exist.
+    namespaces: []
+    # For charts with CRDs, ClusterRoles or webhooks.
+    clusterAdmin: false
+  # More rules for the worker's ClusterRole, for what your commands do with kubectl.
+  extraRules: []
+
+serviceAccount:
+  # For a cloud's workload identity.
+  annotations: {}
+
+state:
+  # The volume must be able to follow the worker to another node. Without one, the
+  # outcome of a command is unknown whenever the pod is lost.
+  persistent: true
+  storageClass: ""
+  size: 2Gi
+
+# Small files by name. They appear, executable, in ./scripts under the worker's root.
+scripts: {}
+
+# A stop waits for a running apply or command. When this runs out they are killed.
+terminationGracePeriodSeconds: 7200
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+
+# These go into the pod as they are.
+env: []
+envFrom: []
+volumes: []
+volumeMounts: []
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# runAsUser is the image's UID.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  fsGroup: 1000
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}

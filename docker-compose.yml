@@ -1,0 +1,155 @@
+# Temporal on PostgreSQL, its Web UI, a worker and the webhook receiver. See docs/deploying.md.
+# Temporal has no login here, and whoever reaches it can run commands as the worker: keep its ports on loopback.
+name: refit
+
+x-refit: &refit
+  build:
+    context: .
+    args: {UID: "${REFIT_UID:-1000}"}
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  depends_on:
+    namespace: {condition: service_completed_successfully}
+
+x-probe: &probe
+  interval: 10s
+  timeout: 6s
+  retries: 6
+  start_period: 30s
+
+services:
+  worker:
+    <<: *refit
+    command:
+      - worker
+      - --supervise
+      - --cluster=${REFIT_CLUSTER:-prod}
+      - --kubeconfig=/etc/refit/kubeconfig
+      - --root=/srv/refit
+      - --state-dir=/var/lib/refit
+      - --listen=:9464
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      REFIT_NOTIFY_URL: ${REFIT_NOTIFY_URL:-}
+      REFIT_NOTIFY_FORMAT: ${REFIT_NOTIFY_FORMAT:-slack}
+    # Credentials for Terraform and for commands.
+    env_file: [{path: worker.env, required: false}]
+    volumes:
+      - {type: bind, source: "${REFIT_KUBECONFIG:-./kubeconfig}", target: /etc/refit/kubeconfig, read_only: true, bind: {create_host_path: false}}
+      - {type: bind, source: "${REFIT_ROOT:-./platform}", target: /srv/refit, bind: {create_host_path: false}}
+      - state:/var/lib/refit
+    ports: ["127.0.0.1:9464:9464"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9464/readyz"]
+    # A stop waits for a running apply or command. When this runs out they are killed.
+    stop_grace_period: 2h
+
+  webhook:
+    <<: *refit
+    command: [webhook, --config=/etc/refit/webhook/webhook.yaml, "--listen=:8080"]
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+      REFIT_WEBHOOK_SECRET: ${REFIT_WEBHOOK_SECRET:-}
+    volumes:
+      - {type: bind, source: "${REFIT_WEBHOOK_DIR:-./examples/webhook}", target: /etc/refit/webhook, read_only: true, bind: {create_host_path: false}}
+    ports: ["127.0.0.1:8080:8080"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/readyz"]
+    stop_grace_period: 1m
+
+  ui:
+    image: temporalio/ui:2.49.1
+    restart: unless-stopped
+    depends_on:
+      temporal: {condition: service_healthy}
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+    ports: ["127.0.0.1:8233:8080"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/"]
+
+  temporal:
+    image: temporalio/server:1.31.0
+    restart: unless-stopped
+    depends_on:
+      schema: {condition: service_completed_successfully}
+    environment:
+      DB: postgres12
+      POSTGRES_SEEDS: postgres
+      POSTGRES_USER: temporal
+      POSTGRES_PWD: &password ${POSTGRES_PASSWORD:-temporal}
+      BIND_ON_IP: 0.0.0.0
+      DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/dynamic.yaml
+    configs: [{source: temporal, target: /etc/temporal/dynamic.yaml}]
+    networks: [default, database]
+    ports: ["127.0.0.1:7233:7233"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, nc, -z, 127.0.0.1, "7233"]
+
+  # These two run at every start, and change nothing the second time.
+  namespace:
+    image: &tools temporalio/admin-tools:1.31.0
+    depends_on:
+      temporal: {condition: service_healthy}
+    environment:
+      TEMPORAL_ADDRESS: temporal:7233
+    command:
+      - sh
+      - -c
+      - |
+        for attempt in $$(seq 60); do
+          temporal operator namespace describe --namespace default && exit
+          temporal operator namespace create --namespace default --retention 720h || sleep 2
+        done
+        exit 1
+
+  schema:
+    image: *tools
+    depends_on:
+      postgres: {condition: service_healthy}
+    environment:
+      SQL_PASSWORD: *password
+    networks: [database]
+    command:
+      - sh
+      - -ec
+      - |
+        sql() { temporal-sql-tool --plugin postgres12 --endpoint postgres --port 5432 --user temporal --database "$$@"; }
+        migrate() {
+          sql "$$1" create-database
+          sql "$$1" setup-schema --version 0.0
+          sql "$$1" update-schema --schema-dir "/etc/temporal/schema/postgresql/v12/$$2/versioned"
+        }
+        migrate temporal temporal
+        migrate temporal_visibility visibility
+
+  postgres:
+    image: postgres:16.15-alpine3.24
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: temporal
+      POSTGRES_PASSWORD: *password
+    volumes: ["database:/var/lib/postgresql/data"]
+    networks: [database]
+    healthcheck:
+      <<: *probe
+      # Over TCP, which stays closed while a new database is being set up.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=temporal]
+
+configs:
+  temporal:
+    # The default of 20 slows every step of a workflow.
+    content: |
+      history.transferProcessorMaxPollRPS: [{value: 1000}]
+
+networks:
+  database: {internal: true}
+
+volumes:
+  database:
+  state:
