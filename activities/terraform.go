@@ -40,8 +40,8 @@ func (s *set) terraformLaunch(ctx context.Context, in wire.Terraform, work mark.
 		},
 		job: func() (runner.Job, error) {
 			return runner.Job{Terraform: &terraform.Job{
-				Dir: in.Dir.Path(in.Spec.Terraform.Dir), Vars: in.Spec.Terraform.Vars, Apply: apply,
-				PlanFile: s.Folder.PlanFile(in.Cluster, in.Owner.Key(), in.Plan().Key),
+				Dir: in.Dir.Path(in.Spec.Terraform.Dir), VarFiles: in.Dir.Paths(in.Spec.Terraform.VarFiles), Vars: in.Spec.Terraform.Vars,
+				Apply: apply, PlanFile: s.Folder.PlanFile(in.Cluster, in.Owner.Key(), in.Plan().Key),
 			}}, nil
 		},
 	}

@@ -60,10 +60,13 @@ func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, e
 	if err != nil {
 		return work, err
 	}
+	if job.Secrets, err = s.secretsOf(ctx, l.Run); err != nil {
+		return work, err
+	}
 	if work, err = l.assign(work); err != nil || work.Folder != s.Folder.ID {
 		return work, err
 	}
-	job.Key, job.Cluster, job.NotAfter, job.Secrets = work.Key, s.Cluster.Name, notAfter, s.Cluster.Secrets()
+	job.Key, job.Cluster, job.NotAfter = work.Key, s.Cluster.Name, notAfter
 	return work, s.Folder.Start(ctx, job)
 }
 

@@ -26,11 +26,11 @@ type kubeClient struct {
 	*kube.Client
 	ctx                context.Context //nolint:containedctx // Helm's calls take none
 	cluster            *cluster.Cluster
+	censor             *censor
 	release, namespace string
 
 	keepUsedCRDs bool
 	notes        []string
-	secrets      []string
 }
 
 func (k *kubeClient) awaitManifest(manifest string, timeout time.Duration) error {

@@ -28,6 +28,7 @@ func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []stri
 	if err != nil {
 		return nil, err
 	}
+	s.censor.learnHistory(h)
 	if other, ok := s.foreign(h, before); ok {
 		return []string{fmt.Sprintf("release %s was not rolled back: someone else made revision %d during the run", before, other.Version)}, nil
 	}
@@ -59,17 +60,13 @@ func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []stri
 	if _, tidyErr := s.tidy(); tidyErr != nil {
 		return nil, tidyErr
 	}
-	return nil, s.rollbackFailure(before, h, err)
+	return nil, s.rollbackFailure(before, err)
 }
 
-func (s *session) rollbackFailure(before mark.Release, h history, cause error) error {
-	var values []map[string]any
-	for _, r := range h {
-		values = append(values, r.Config)
-	}
+func (s *session) rollbackFailure(before mark.Release, cause error) error {
 	why, unready := cause.Error(), fault.KindOf(cause) == fault.Failed
 	if !unready {
-		why = s.hide(cause, values...)
+		why = s.censor.hide(why)
 	}
 	message := fmt.Sprintf("release %s could not be rolled back to revision %d: %s\nMend the cause, then run: helm rollback -n %s %s %d",
 		before, before.Good, why, before.Namespace, before.Name, before.Good)

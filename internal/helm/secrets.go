@@ -2,57 +2,93 @@ package helm
 
 import (
 	"encoding/base64"
+	"fmt"
 	"io"
+	"os"
 	"regexp"
+	"sync"
 
+	"go.uber.org/zap"
 	"helm.sh/helm/v3/pkg/kube"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/refit-project/refit/internal/redact"
 )
 
-const shortestSecret = 8
+const valuesName = ".Values"
 
 // When it rejects a patch, the API server quotes the whole live object.
 var quotedObject = regexp.MustCompile(`Invalid value: "(\{|map\[)(\\.|[^"\\])*"`)
 
-// hide takes out of one of Helm's errors the objects that it quotes, the strings
-// among the given values, and the content of the Secrets that the session has seen.
-func (s *session) hide(err error, values ...map[string]any) string {
-	secrets := s.kube.secrets
-	for _, v := range values {
-		secrets = append(secrets, texts(v)...)
+// AddValuesFiles adds the values in those files to known.
+func AddValuesFiles(known redact.Secrets, paths []string) {
+	for _, path := range paths {
+		values, _ := readValues(path) // Helm gets nothing from a file that can't be read
+		known.Add(valuesName, values.AsMap())
 	}
-	return redact.Text(quotedObject.ReplaceAllString(err.Error(), "Invalid value"), secrets)
+}
+
+// censor stands between a session and all that Helm and the API server say in it.
+// Helm calls it from several goroutines.
+type censor struct {
+	log   *zap.Logger
+	mu    sync.Mutex
+	known redact.Secrets
+}
+
+func newCensor(log *zap.Logger) *censor {
+	c := &censor{log: log.Named("helm"), known: redact.Secrets{}}
+	c.known.AddEnvironment(os.Environ())
+	return c
+}
+
+func (c *censor) learn(name string, values any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.known.Add(name, values)
+}
+
+// learnHistory takes every revision's values, since an upgrade reuses the last ones and a rollback older ones.
+func (c *censor) learnHistory(h history) {
+	for _, r := range h {
+		c.learn(valuesName, r.Config)
+	}
+}
+
+func (c *censor) hide(message string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.known.Hide(quotedObject.ReplaceAllString(message, "Invalid value"))
+}
+
+func (c *censor) debugf(format string, args ...any) {
+	if c.log.Core().Enabled(zap.DebugLevel) {
+		c.log.Debug(c.hide(fmt.Sprintf(format, args...)))
+	}
+}
+
+// HandleWarningHeader logs the API server's warnings, which can quote a field.
+func (c *censor) HandleWarningHeader(_ int, _, warning string) {
+	c.log.Info("the API server warns", zap.String("warning", c.hide(warning)))
 }
 
 // Build notes what the manifest's Secrets hold, which a chart may have generated.
 func (k *kubeClient) Build(manifest io.Reader, validate bool) (kube.ResourceList, error) {
 	resources, err := k.Client.Build(manifest, validate)
 	for _, r := range resources {
-		if object, ok := r.Object.(*unstructured.Unstructured); ok && object.GetKind() == "Secret" {
-			k.secrets = append(append(k.secrets, texts(object.Object["data"])...), texts(object.Object["stringData"])...)
+		object, ok := r.Object.(*unstructured.Unstructured)
+		if !ok || object.GetKind() != "Secret" {
+			continue
+		}
+		name := "Secret " + r.Name
+		k.censor.learn(name, object.Object["stringData"])
+		data, _ := object.Object["data"].(map[string]any)
+		k.censor.learn(name, data)
+		for key, value := range data {
+			if plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(value)); err == nil {
+				k.censor.learn(name+"."+key, string(plain))
+			}
 		}
 	}
 	return resources, err
-}
-
-// texts returns the strings in value, each also as a Secret would encode it.
-func texts(value any) []string {
-	var found []string
-	switch v := value.(type) {
-	case string:
-		if len(v) >= shortestSecret {
-			found = []string{v, base64.StdEncoding.EncodeToString([]byte(v))}
-		}
-	case map[string]any:
-		for _, item := range v {
-			found = append(found, texts(item)...)
-		}
-	case []any:
-		for _, item := range v {
-			found = append(found, texts(item)...)
-		}
-	}
-	return found
 }

@@ -52,24 +52,27 @@ type session struct {
 	secrets *stampedSecrets
 	kube    *kubeClient
 	fence   *fence
+	censor  *censor
 	name    string
 }
 
 func (c Client) open(ctx context.Context, namespace, name string) (*session, error) {
 	nameFieldManager()
 	f := &fence{ctx: ctx, cluster: c.Cluster, permit: c.Permit}
+	censor := newCensor(c.Log)
 	config := c.Cluster.RESTConfig()
+	config.WarningHandler, config.WarningHandlerWithContext = censor, nil
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return fencedTransport{f, next} })
 	clients, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	getter := clientGetter{config, c.Cluster.ClientConfig(namespace), memory.NewMemCacheClient(clients.Discovery())}
-	logf := c.Log.Named("helm").Sugar().Debugf
+	logf := censor.debugf
 
-	s := &session{fence: f, name: name}
+	s := &session{fence: f, censor: censor, name: name}
 	s.secrets = newStampedSecrets(clients.CoreV1().Secrets(namespace), mark.Revision{Owner: c.Owner, Seq: c.Seq}, f)
-	s.kube = &kubeClient{Client: kube.New(getter), ctx: ctx, release: namespace + "/" + name, namespace: namespace, cluster: c.Cluster}
+	s.kube = &kubeClient{Client: kube.New(getter), ctx: ctx, release: namespace + "/" + name, namespace: namespace, cluster: c.Cluster, censor: censor}
 	s.kube.Log, s.kube.Namespace = logf, namespace
 	store := driver.NewSecrets(s.secrets)
 	store.Log = logf

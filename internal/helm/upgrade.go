@@ -31,6 +31,7 @@ func (c Client) Upgrade(ctx context.Context, dir source.Dir, r spec.Release, bef
 	if err != nil {
 		return false, err
 	}
+	s.censor.learnHistory(h)
 	if len(h) == 0 {
 		return false, fault.Failf("release %s was uninstalled during the run", before)
 	}
@@ -90,6 +91,7 @@ func (u upgrade) helm(dryRun bool) (*release.Release, *chart.Chart, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	u.censor.learn(valuesName, values.AsMap())
 	// MaxHistory stays 0: pruning could remove the revision to go back to.
 	a := action.NewUpgrade(u.config)
 	a.Namespace, a.Timeout = u.spec.Namespace, time.Duration(u.spec.Timeout)
@@ -102,12 +104,11 @@ func (u upgrade) helm(dryRun bool) (*release.Release, *chart.Chart, error) {
 }
 
 func (u upgrade) failure(err error) error {
-	values, _ := loadValues(u.dir, u.spec) // if they can't be read, the error doesn't have them
 	err = u.fence.explain(err)
 	if fault.KindOf(err) != fault.Unexpected || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return fault.Failf("release %s could not be upgraded: %s", u.kube.release, u.hide(err, values, u.newest.Config))
+	return fault.Failf("release %s could not be upgraded: %s", u.kube.release, u.censor.hide(err.Error()))
 }
 
 // unchanged is true if the upgrade would add nothing. Charts that draw random

@@ -3,6 +3,7 @@ package logging
 
 import (
 	"io"
+	stdlog "log"
 	"log/slog"
 
 	"github.com/go-logr/zapr"
@@ -14,15 +15,15 @@ import (
 )
 
 // New returns a logger that writes JSON lines to w. It also takes over klog,
-// which client-go uses, and the standard logger, which Helm uses.
+// which client-go uses, and silences the standard logger, to which Helm writes
+// warnings that quote values.
 func New(w io.Writer, level zapcore.Level) *zap.Logger {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime = zapcore.ISO8601TimeEncoder
 	config.EncodeDuration = zapcore.StringDurationEncoder
 	log := zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.Lock(zapcore.AddSync(w)), level))
 	klog.SetLogger(zapr.NewLogger(log.Named("client-go")))
-	// Helm's warnings about values quote them, so they are not logged by default.
-	_, _ = zap.RedirectStdLogAt(log.Named("library"), zap.DebugLevel) // fails only for an unknown level
+	stdlog.SetOutput(io.Discard)
 	return log
 }
 

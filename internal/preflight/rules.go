@@ -18,6 +18,7 @@ var (
 	missingProgram = rule{"program-missing", spec.SeverityBlocker}
 
 	missingModule = rule{"terraform-dir-missing", spec.SeverityBlocker}
+	badVarFile    = rule{"terraform-var-file-unusable", spec.SeverityBlocker}
 	workspaceSet  = rule{"terraform-workspace-ignored", spec.SeverityBlocker}
 
 	noNodes      = rule{"nodes-none-selected", spec.SeverityBlocker}

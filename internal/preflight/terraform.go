@@ -16,6 +16,11 @@ func (c *checker) terraformStep(step spec.Step) string {
 	if c.folder(missingModule, object, dir) && !hasModule(dir) {
 		c.report(missingModule, object, "Correct the path. "+c.pathHint(), "%s has no .tf files.", dir)
 	}
+	for _, path := range append(terraform.AutoVarFiles(dir), c.Dir.Paths(step.Terraform.VarFiles)...) {
+		if err := terraform.CheckVarFile(path); err != nil {
+			c.report(badVarFile, object, "Mend the file, or its path. "+c.pathHint(), "A var file can't be read: %v", err)
+		}
+	}
 	if _, err := exec.LookPath(terraform.Binary); err != nil {
 		c.report(missingProgram, object, "Install Terraform where the worker runs.", "%s is not on PATH.", terraform.Binary)
 	}

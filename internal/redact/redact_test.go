@@ -1,6 +1,13 @@
 package redact
 
-import "testing"
+import (
+	"encoding/base64"
+	"net/url"
+	"strconv"
+	"testing"
+
+	"github.com/refit-project/refit/internal/text"
+)
 
 func TestEnvironmentSecretsAreRedacted(t *testing.T) {
 	secrets := Environment([]string{
@@ -19,5 +26,40 @@ func TestEnvironmentSecretsAreRedacted(t *testing.T) {
 		if got := Text(in, secrets); got != want {
 			t.Errorf("%q became %q, want %q", in, got, want)
 		}
+	}
+}
+
+func TestOtherProgramsOutput(t *testing.T) {
+	const awkward = `it's "a\b" <$x> é`
+	known := Secrets{}
+	known.AddEnvironment([]string{
+		"PATH=/usr/local/bin", "LC_ALL=en_GB.UTF-8", "LC_MINE=under-any-name", "STAGE=staging", "DB_PASS=hunter2",
+		"B=same-value", "A=same-value", "LEFT=abcdefgh1234", "RIGHT=1234stuvwxyz", "AWKWARD=" + awkward,
+		"REFIT_NOTIFY_URL=https://chat.example/hooks/T0/B1?sig=0123456789", "DB_URL=postgres://app:p%40ssword@db/app",
+		`ACCOUNT={"id": "robot-4711", "pem": "first line\nsecond line"}`,
+	})
+	known.Add(".Values", map[string]any{"db": map[string]any{"pin": 12345678.0, "hosts": []any{"db.internal"}, "port": 5432.0}})
+	for in, want := range map[string]string{
+		"/usr/local/bin en_GB.UTF-8 staging 5432": "/usr/local/bin en_GB.UTF-8 staging 5432",
+		"under-any-name, hunter2, same-value":     "[$LC_MINE], [$DB_PASS], [$A]",
+		"abcdefgh1234stuvwxyz!":                   "[$LEFT]!",
+		"POST /hooks/T0/B1 signed 0123456789":     "POST [$REFIT_NOTIFY_URL] signed [$REFIT_NOTIFY_URL]",
+		"wrong password p@ssword":                 "wrong password [$DB_URL]",
+		"robot-4711: second line":                 "[$ACCOUNT.id]: [$ACCOUNT.pem]",
+		"12345678 at db.internal":                 "[.Values.db.pin] at [.Values.db.hosts]",
+
+		strconv.Quote(strconv.Quote(awkward)):              `"\"[$AWKWARD]\""`,
+		text.Shell(awkward):                                `'[$AWKWARD]'`,
+		`"it's \"a\\b\" \u003c$x\u003e é"`:                 `"[$AWKWARD]"`,
+		"it's \"a\\b\"\n    <$x> é":                        "[$AWKWARD]",
+		url.QueryEscape(awkward):                           "[$AWKWARD]",
+		base64.StdEncoding.EncodeToString([]byte(awkward)): "[$AWKWARD]",
+	} {
+		if got := known.Hide(in); got != want {
+			t.Errorf("%q became %q, want %q", in, got, want)
+		}
+	}
+	if got, want := known.HideCut("any-name and hunter2"), "… and [$DB_PASS]"; got != want {
+		t.Errorf("a cut text became %q, want %q", got, want)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/refit-project/refit/internal/action"
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/source"
 )
 
@@ -154,13 +155,15 @@ func TestACommandThatOutlivesItsRunnerIsAwaitedAndThenUnknown(t *testing.T) {
 func TestAFailureQuotesTheEndOfTheOutputWithoutSecrets(t *testing.T) {
 	f := setup(t)
 	job := f.job(`seq 1 100000; echo "$API_TOKEN and cluster-secret" >&2; exit 7`)
-	job.Command.Env, job.Secrets = []string{"API_TOKEN=env-secret"}, []string{"cluster-secret"}
+	job.Command.Env, job.Secrets = []string{"API_TOKEN=env-secret"}, redact.Secrets{}
+	job.Secrets.AddEnvironment(job.Command.Env)
+	job.Secrets.AddCredentials(redact.Unnamed, "cluster-secret")
 	f.must(f.Start(t.Context(), job))
 	want := "sh ended with exit status 7. Its output ends:\n"
 	for i := 99987; i <= 100000; i++ {
 		want += fmt.Sprintf("  %d\n", i)
 	}
-	want += "  [redacted] and [redacted]\nAll of it is on the worker, in " + f.work("key").file("output")
+	want += "  [$API_TOKEN] and [redacted]\nAll of it is on the worker, in " + f.work("key").file("output")
 	if got := f.end(Ended).Error; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

@@ -58,23 +58,19 @@ func Serve(dir string, input io.Reader) error {
 		return err
 	}
 
-	secrets := append(redact.Environment(os.Environ()), job.Secrets...)
-	if job.Command != nil {
-		secrets = append(secrets, redact.Environment(job.Command.Env)...)
-	}
-	result, err := w.do(ctx, job, alive, secrets)
+	result, err := w.do(ctx, job, alive)
 	if errors.Is(err, terraform.ErrKilled) {
 		return os.RemoveAll(w.scratch()) // with no result the outcome is unknown, which it is
 	}
 	if err != nil {
-		result.Error = text.Clip(redact.Text(err.Error(), secrets), maxErrorSize)
+		result.Error = text.Clip(err.Error(), maxErrorSize)
 	}
 	removeErr := os.RemoveAll(w.scratch())
 	_, err = write(w.file("result"), result)
 	return errors.Join(err, removeErr)
 }
 
-func (w workDir) do(ctx context.Context, job Job, alive *os.File, secrets []string) (result Result, err error) {
+func (w workDir) do(ctx context.Context, job Job, alive *os.File) (result Result, err error) {
 	if err := os.MkdirAll(w.scratch(), 0o700); err != nil {
 		return result, err
 	}
@@ -85,7 +81,7 @@ func (w workDir) do(ctx context.Context, job Job, alive *os.File, secrets []stri
 	defer func() { _ = output.Close() }()
 	if job.Command != nil {
 		if err := job.Command.Run(w.scratch(), output, alive); err != nil {
-			return result, fmt.Errorf("%s %w%s", job.Command.Args[0], err, w.tail(secrets))
+			return result, fmt.Errorf("%s %w%s", job.Command.Args[0], err, w.tail(job.Secrets))
 		}
 		return result, nil
 	}
@@ -95,7 +91,7 @@ func (w workDir) do(ctx context.Context, job Job, alive *os.File, secrets []stri
 		w.awaitStop(ctx)
 		interrupt()
 	}()
-	result.Terraform, err = job.Terraform.Run(ctx, w.scratch(), output)
+	result.Terraform, err = job.Terraform.Run(ctx, w.scratch(), output, job.Secrets)
 	return result, err
 }
 
@@ -108,15 +104,19 @@ func (w workDir) awaitStop(ctx context.Context) {
 
 // tail quotes the end of the output. It redacts before it cuts, since half a
 // secret would no longer be recognised.
-func (w workDir) tail(secrets []string) string {
+func (w workDir) tail(secrets redact.Secrets) string {
 	file, err := os.Open(w.file("output"))
 	if err != nil {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	_, _ = file.Seek(-tailBytes, io.SeekEnd) // fails on a short file, which is then read whole
+	skipped, _ := file.Seek(-tailBytes, io.SeekEnd) // fails on a short file, which is then read whole
 	data, _ := io.ReadAll(io.LimitReader(file, tailBytes))
-	end := strings.TrimSpace(redact.Text(string(data), secrets))
+	hide := secrets.Hide
+	if skipped > 0 {
+		hide = secrets.HideCut
+	}
+	end := strings.TrimSpace(hide(string(data)))
 	if end == "" {
 		return ", and printed nothing"
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/refit-project/refit/internal/action"
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/terraform"
 )
 
@@ -31,8 +32,8 @@ type Job struct {
 	NotAfter  time.Time       `json:"notAfter"`
 	Command   *action.Command `json:"command,omitempty"`
 	Terraform *terraform.Job  `json:"terraform,omitempty"`
-	// Secrets are redacted from the result, with those in the environment.
-	Secrets []string `json:"secrets,omitempty"`
+	// Secrets are hidden wherever the result quotes the work's output.
+	Secrets redact.Secrets `json:"secrets,omitempty"`
 }
 
 // Start returns once the job's key is claimed: by this runner, an earlier one,

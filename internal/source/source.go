@@ -13,3 +13,12 @@ func (d Dir) Path(p string) string {
 	}
 	return filepath.Join(string(d), p)
 }
+
+// Paths is Path for each of several.
+func (d Dir) Paths(paths []string) []string {
+	absolute := make([]string, len(paths))
+	for i, p := range paths {
+		absolute[i] = d.Path(p)
+	}
+	return absolute
+}

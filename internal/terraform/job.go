@@ -21,6 +21,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 
 	"github.com/refit-project/refit/internal/guard"
+	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/text"
 )
 
@@ -36,11 +37,15 @@ var ErrKilled = errors.New("it was killed")
 
 // Job is one plan or one apply.
 type Job struct {
-	Dir  string                     `json:"dir"`
-	Vars map[string]json.RawMessage `json:"vars,omitempty"`
+	Dir string `json:"dir"`
+	// VarFiles are absolute. Later ones win, and Vars wins over all.
+	VarFiles []string                   `json:"varFiles,omitempty"`
+	Vars     map[string]json.RawMessage `json:"vars,omitempty"`
 	// PlanFile is written by a plan. An apply uses it up.
 	PlanFile string `json:"planFile"`
 	Apply    bool   `json:"apply,omitempty"`
+
+	secrets redact.Secrets
 }
 
 // Outcome is all that may leave the worker: plans hold secrets in clear.
@@ -53,8 +58,9 @@ type Outcome struct {
 }
 
 // Run does the job, logging to output. When ctx ends, terraform is interrupted
-// once. Scratch is a private folder.
-func (j Job) Run(ctx context.Context, scratch string, output *os.File) (Outcome, error) {
+// once. Scratch is a private folder. Errors quote terraform without the secrets.
+func (j Job) Run(ctx context.Context, scratch string, output *os.File, secrets redact.Secrets) (Outcome, error) {
+	j.secrets = secrets
 	// The signal that kills terraform with its parent follows the thread that started it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -67,6 +73,9 @@ func (j Job) Run(ctx context.Context, scratch string, output *os.File) (Outcome,
 
 func (j Job) plan(ctx context.Context, scratch string, output *os.File) (Outcome, error) {
 	options := []tfexec.PlanOption{tfexec.Out(j.PlanFile)}
+	for _, path := range j.VarFiles {
+		options = append(options, tfexec.VarFile(path))
+	}
 	if len(j.Vars) > 0 {
 		// In a file, values stay off the command line and are never read as HCL.
 		varFile := filepath.Join(scratch, "refit.tfvars.json")
@@ -145,7 +154,7 @@ func (j Job) call(ctx context.Context, verb string, output *os.File, command fun
 	case ctx.Err() != nil: // the library's own error can panic when printed
 		return fmt.Errorf("terraform %s was interrupted", verb)
 	}
-	return fmt.Errorf("terraform %s failed in %s:\n%s", verb, j.Dir, text.Indent(diagnose(output.Name(), err)))
+	return fmt.Errorf("terraform %s failed in %s:\n%s", verb, j.Dir, text.Indent(diagnose(output.Name(), err, j.secrets)))
 }
 
 // killed leaves out the signals that terraform dies of only before it has begun.

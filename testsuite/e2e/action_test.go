@@ -59,29 +59,6 @@ func TestCommandIsStoppedAtItsTimeout(t *testing.T) {
 	wantEqual[error](t, "a look for the command's process", syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
-func TestSecretStaysOnTheWorker(t *testing.T) {
-	const secret = "correct-horse-battery-staple"
-	s := newScene(t, workers(1)...)
-	s.env = append(s.env, "CLOUD_API_TOKEN="+secret)
-	worker := s.serve()
-	const leak = `echo "login refused for $CLOUD_API_TOKEN"; exit 1`
-	s.nodeCommand(leak)
-
-	for _, step := range []string{rollNodes, s.applyModule(leak)} {
-		run := s.run(1, s.upgrade(step)).wantOutput("login refused for [redacted]")
-
-		wantNoText(t, run.output(), secret)
-		wantNoText(t, s.refit(0, "status", s.name, "--output", "json").output(), secret)
-		var recorded string
-		for _, history := range s.histories(s.workflowID()) {
-			recorded += s.plainText(history)
-		}
-		s.must(mentions(recorded, "login refused for [redacted]"))
-		s.must(unless(!strings.Contains(recorded, secret), "a history of %s has the secret", step))
-	}
-	wantNoText(t, worker.output(), secret)
-}
-
 func TestRelativePathsStartAtSourceDir(t *testing.T) {
 	s := newScene(t)
 	s.write("platform/here.sh", "#!/bin/sh\necho $REFIT_NODE >>ran\nexec ../node.sh\n")

@@ -30,6 +30,28 @@ output "got" { value = jsonencode([var.minor, var.pools]) }`)
 	wantEqual(t, "the variables", state.Outputs.Got.Value, `["1.30",{"blue":{"size":3,"spot":true,"zones":["eu-1a"]}}]`)
 }
 
+func TestTerraformVarFilesApplyInOrder(t *testing.T) {
+	s := newScene(t)
+	s.serve()
+	s.write("layers/main.tf", `variable "a" {}
+variable "b" {}
+variable "c" {}
+variable "d" {}
+output "got" { value = join(" ", [var.a, var.b, var.c, var.d]) }`)
+	s.write("layers/terraform.tfvars", "a = \"auto\"\nb = \"auto\"\nc = \"auto\"\nd = \"auto\"\n")
+	s.write("env/all.tfvars", "b = \"first\"\nc = \"first\"\nd = \"first\"\n")
+	s.write("layers/broken.auto.tfvars", "\n"+`a = "unclosed-secret`)
+	file := s.upgrade("terraform: {dir: layers, varFiles: [env/all.tfvars, env/prod.tfvars.json], vars: {d: inline}}")
+
+	refused := s.run(2, file).wantOutput("env/prod.tfvars.json: no such file", "broken.auto.tfvars", "line 2")
+	wantNoText(t, refused.output(), "unclosed-secret")
+
+	s.write("layers/broken.auto.tfvars", "")
+	s.write("env/prod.tfvars.json", `{"c": "second", "d": "second"}`)
+	s.run(0, file)
+	wantText(t, s.read("layers/terraform.tfstate"), `"auto first second inline"`)
+}
+
 func TestFailingApplyStopsTheRun(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	s.serve()

@@ -1,0 +1,43 @@
+package redact
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// harmless variables say where and how a program runs. The names are exact: a
+// pattern would let a secret through under a name that happens to match.
+var harmless = strings.Fields(`
+	_ HOME HOSTNAME LOGNAME OLDPWD PATH PWD SHELL TERM TMPDIR TZ USER
+	LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME
+	XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR XDG_STATE_HOME
+	KUBECONFIG KUBERNETES_SERVICE_HOST TEMPORAL_ADDRESS TEMPORAL_NAMESPACE
+	AWS_DEFAULT_REGION AWS_PROFILE AWS_REGION`)
+
+// AddEnvironment adds the values of all NAME=VALUE pairs but the harmless ones.
+func (known Secrets) AddEnvironment(environ []string) {
+	for _, pair := range environ {
+		if name, value, _ := strings.Cut(pair, "="); !slices.Contains(harmless, name) {
+			known.Add("$"+name, value)
+		}
+	}
+}
+
+// Environment returns what is surely secret among NAME=VALUE pairs: the values of
+// variables named like a credential, and the passwords in URLs.
+func Environment(environ []string) []string {
+	var secrets []string
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if credentialName.MatchString(name) {
+			secrets = append(secrets, value)
+		}
+		if u, err := url.Parse(value); err == nil {
+			if password, ok := u.User.Password(); ok {
+				secrets = append(secrets, password)
+			}
+		}
+	}
+	return secrets
+}
