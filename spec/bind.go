@@ -48,7 +48,8 @@ func (d *decoder) bindStruct(n *node, v reflect.Value, path string, in scope) {
 		return
 	}
 	// The other fields' expressions refer to these two, wherever the file has them.
-	if u, ok := v.Addr().Interface().(*Upgrade); ok {
+	u, isUpgrade := v.Addr().Interface().(*Upgrade)
+	if isUpgrade {
 		for _, e := range n.entries {
 			if e.key == "params" {
 				u.Params = d.params(e)
@@ -69,7 +70,7 @@ func (d *decoder) bindStruct(n *node, v reflect.Value, path string, in scope) {
 		switch {
 		case !field.IsValid():
 			d.unknownField(e, v.Type(), path)
-		case e.key == "params" || e.key == "version":
+		case e.key == "params" && isUpgrade || e.key == "version":
 		case e.value.kind == nullNode && !isSection(field.Type()):
 			// A key with no value is as good as left out.
 		default:

@@ -15,7 +15,11 @@ func TestDocumentedFilesDecode(t *testing.T) {
 	repo, decoded := os.DirFS(".."), 0
 	check := func(name, text string) {
 		decoded++
-		if _, err := Decode([]byte(text)); err != nil {
+		_, err := Decode([]byte(text))
+		if strings.Contains(text, "\nkind: Webhook") {
+			_, err = DecodeWebhook([]byte(text))
+		}
+		if err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -2,7 +2,6 @@
 package starter
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,9 +18,6 @@ import (
 
 // A workflow task that a frozen worker took is given to another after this long.
 const workflowTaskTimeout = 5 * time.Second
-
-// Temporal refuses a summary of over 400 bytes.
-const maxSummaryPart = 100
 
 var (
 	// ErrBusy means that a different upgrade is running on the cluster.
@@ -53,18 +49,18 @@ func Start(ctx context.Context, c client.Client, u spec.Upgrade) (Run, error) {
 		return Run{}, err
 	}
 	run := Run{Cluster: u.Cluster, WorkflowID: spec.WorkflowID(u.Cluster), Open: true, client: c}
-	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, summary(u), json.RawMessage(input))
+	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, markdown.UpgradeSummary(u.Cluster, u.Version), json.RawMessage(input))
 	if err != nil {
 		return Run{}, fmt.Errorf("starting the upgrade of %s: %w", u.Cluster, err)
 	}
 	if !run.Attached {
 		return run, nil
 	}
-	running, valid, err := run.input(ctx)
+	same, err := run.Is(ctx, u)
 	if err != nil {
-		return Run{}, fmt.Errorf("reading the upgrade that is running on %s: %w", u.Cluster, err)
+		return Run{}, err
 	}
-	if theirs, _ := spec.Encode(running); !valid || !bytes.Equal(theirs, input) { // what has been decoded can be encoded
+	if !same {
 		return Run{}, fmt.Errorf("%w on %s: workflow %s, run %s.\nWatch it with: %s\nOr end it with: %s",
 			ErrBusy, u.Cluster, run.WorkflowID, run.RunID, run.command("status"), run.command("cancel"))
 	}
@@ -112,15 +108,6 @@ func (r Run) ClusterUID(ctx context.Context) (string, error) {
 		}
 	}
 	return "", nil
-}
-
-// summary heads the run's page in the Web UI, which renders it as Markdown.
-func summary(u spec.Upgrade) string {
-	s := "Upgrade " + markdown.Text(text.Clip(u.Cluster, maxSummaryPart))
-	if u.Version != "" {
-		s += " to " + markdown.Text(text.Clip(u.Version, maxSummaryPart/2))
-	}
-	return s
 }
 
 // command is a refit command that acts on the run's cluster.

@@ -1,0 +1,97 @@
+package webhook
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// result is what became of a request. Answers, the log and the metric all name it.
+type result string
+
+const (
+	resultStarted      result = "started"
+	resultAttached     result = "attached"
+	resultRepeated     result = "repeated"
+	resultPing         result = "ping"
+	resultIgnored      result = "ignored"
+	resultMalformed    result = "malformed"
+	resultUnauthorized result = "unauthorized"
+	resultNotFound     result = "notFound"
+	resultTooSlow      result = "tooSlow"
+	resultBusy         result = "busy"
+	resultTooLarge     result = "tooLarge"
+	resultInvalid      result = "invalid"
+	resultOverloaded   result = "overloaded"
+	resultBroken       result = "broken"
+	resultUnavailable  result = "unavailable"
+)
+
+var statusCodes = map[result]int{
+	resultStarted:  http.StatusAccepted,
+	resultAttached: http.StatusAccepted,
+	resultRepeated: http.StatusAccepted,
+	resultPing:     http.StatusOK,
+	// GitLab turns off a webhook that keeps getting errors.
+	resultIgnored:      http.StatusOK,
+	resultMalformed:    http.StatusBadRequest,
+	resultUnauthorized: http.StatusUnauthorized,
+	resultNotFound:     http.StatusNotFound,
+	resultTooSlow:      http.StatusRequestTimeout,
+	resultBusy:         http.StatusConflict,
+	resultTooLarge:     http.StatusRequestEntityTooLarge,
+	resultInvalid:      http.StatusUnprocessableEntity,
+	resultOverloaded:   http.StatusTooManyRequests,
+	resultBroken:       http.StatusInternalServerError,
+	resultUnavailable:  http.StatusServiceUnavailable,
+}
+
+// answer is the body of the reply to a delivery.
+type answer struct {
+	Result     result `json:"result"`
+	Message    string `json:"message,omitempty"`
+	Cluster    string `json:"cluster,omitempty"`
+	WorkflowID string `json:"workflowId,omitempty"`
+	RunID      string `json:"runId,omitempty"`
+	StatusURL  string `json:"statusUrl,omitempty"`
+}
+
+// refusal is a reason to start nothing. The sender gets the message, and only the log gets the cause.
+type refusal struct {
+	result  result
+	message string
+	cause   error
+}
+
+func (r refusal) Error() string { return r.message }
+
+func refuse(result result, format string, args ...any) error {
+	return refusal{result: result, message: fmt.Sprintf(format, args...)}
+}
+
+// asRefusal takes any other error for Temporal's.
+func asRefusal(err error) refusal {
+	if r, ok := errors.AsType[refusal](err); ok {
+		return r
+	}
+	return refusal{resultUnavailable, "Temporal doesn't answer. Send the same request again: that never starts a second run", err}
+}
+
+func (a answer) write(w http.ResponseWriter) {
+	if a.Result == resultOverloaded || a.Result == resultUnavailable {
+		w.Header().Set("Retry-After", "5")
+	}
+	if a.StatusURL != "" {
+		w.Header().Set("Location", a.StatusURL)
+	}
+	writeJSON(w, statusCodes[a.Result], a)
+}
+
+func writeJSON[T answer | progress](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // the sender has gone
+}

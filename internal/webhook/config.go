@@ -1,0 +1,91 @@
+package webhook
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	// GitHub's signature lets anyone who sees one delivery guess at the secret offline.
+	minSecretLength = 16
+	// The decoders refuse far less than this, so a huge file is never read whole.
+	maxFileBytes = 16 << 20
+)
+
+// Config is a configuration with its secrets read and its upgrade files checked.
+type Config struct {
+	url    string
+	routes map[string]route
+}
+
+// route has its Upgrade as a path from the working folder.
+type route struct {
+	spec.Route
+	provider provider
+	secret   []byte
+}
+
+// Load reads the configuration and everything that it names.
+func Load(path string) (Config, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return Config{}, fmt.Errorf("the configuration can't be read: %w", err)
+	}
+	w, err := spec.DecodeWebhook(data)
+	if err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	c := Config{url: strings.TrimRight(w.URL, "/"), routes: map[string]route{}}
+	for _, r := range w.Routes {
+		if c.routes[r.Name], err = loadRoute(r, filepath.Dir(path)); err != nil {
+			return Config{}, fmt.Errorf("%s: route %s: %w", path, r.Name, err)
+		}
+	}
+	return c, nil
+}
+
+func loadRoute(r spec.Route, dir string) (route, error) {
+	secret, from := os.Getenv(r.SecretEnv), "the variable "+r.SecretEnv
+	if r.SecretFile != "" {
+		data, err := readFile(resolve(dir, r.SecretFile))
+		if err != nil {
+			return route{}, fmt.Errorf("its secret can't be read: %w", err)
+		}
+		secret, from = string(data), "the file "+r.SecretFile
+	}
+	const remedy = "Make one with: openssl rand -hex 32"
+	switch secret = strings.TrimSpace(strings.TrimPrefix(secret, "\ufeff")); {
+	case secret == "":
+		return route{}, fmt.Errorf("%s has no secret, and the receiver won't start without one. %s", from, remedy)
+	case len(secret) < minSecretLength:
+		return route{}, fmt.Errorf("the secret in %s is shorter than %d characters. %s", from, minSecretLength, remedy)
+	}
+
+	r.Upgrade = resolve(dir, r.Upgrade)
+	file, err := readUpgradeFile(r)
+	if err == nil {
+		err = file.probe(r.Params)
+	}
+	return route{Route: r, provider: providers[r.Provider], secret: []byte(secret)}, err
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileBytes))
+}

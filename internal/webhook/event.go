@@ -1,0 +1,72 @@
+package webhook
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// event is what happened, in the terms of spec.EventFilter.
+type event struct {
+	kind, repository           string
+	branch, tag, commit        string
+	workflowName, workflowPath string
+	conclusion                 string
+}
+
+// match says why the event is ignored, unless one of the filters lets it through.
+func (e event) match(filters []spec.EventFilter) error {
+	if slices.ContainsFunc(filters, e.matches) {
+		return nil
+	}
+	what := fmt.Sprintf("a %s of %.100q in %.100q", e.kind, cmp.Or(e.branch, e.tag), e.repository)
+	if e.workflowName != "" {
+		what += fmt.Sprintf(" by workflow %.100q", e.workflowName)
+	}
+	if e.conclusion != "" {
+		what += fmt.Sprintf(" with conclusion %.100q", e.conclusion)
+	}
+	return refuse(resultIgnored, "none of the route's events matches %s", what)
+}
+
+func (e event) matches(f spec.EventFilter) bool {
+	return f.Type == e.kind && strings.EqualFold(f.Repository, e.repository) && f.Conclusion == e.conclusion &&
+		(matchesName(f.Branch, e.branch) || matchesName(f.Tag, e.tag)) &&
+		(f.Workflow == e.workflowName || f.Workflow == e.workflowPath)
+}
+
+func matchesName(pattern, name string) bool {
+	return name != "" && regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$").MatchString(name)
+}
+
+// pushEvent reads the fields that GitHub and GitLab share.
+func pushEvent(repository, ref, after string) (event, error) {
+	if strings.Trim(after, "0") == "" {
+		return event{}, refuse(resultIgnored, "the push has no commit, as when a branch or tag is deleted")
+	}
+	e := event{kind: "push", repository: repository, commit: after}
+	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok {
+		e.branch = branch
+	} else if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
+		e.tag = tag
+	}
+	return e, nil
+}
+
+// decodePayload quotes nothing of the payload, which may hold a pipeline's variables.
+func decodePayload[P gitHubPayload | gitLabPayload | object](payload []byte, into *P) error {
+	err := json.Unmarshal(payload, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return refuse(resultMalformed, "the payload's %s is not of the type that the provider documents", wrong.Field)
+	}
+	if err != nil {
+		return refuse(resultMalformed, "the body is not a JSON object")
+	}
+	return nil
+}
