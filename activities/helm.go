@@ -55,7 +55,7 @@ func (s *set) commitReleases(ctx context.Context, run wire.Run) error {
 	})
 }
 
-func (s *set) rollBackRelease(ctx context.Context, in wire.RollBack) ([]string, error) {
+func (s *set) rollBackRelease(ctx context.Context, in wire.RollBack) (wire.RolledBack, error) {
 	return s.RollBack(ctx, in, writer(ctx), func(other mark.Writer) (bool, error) {
 		return s.temporal.IsOpen(ctx, other.WorkflowID, other.RunID)
 	})

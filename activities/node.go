@@ -84,14 +84,7 @@ func (s *set) nodeJob(ctx context.Context, in wire.Node) (runner.Job, error) {
 			return other.UID != node.UID && roll.IsControlPlane(&other) && !roll.Selection{Version: in.Version}.Due(&other)
 		})
 	}
-	env := append(action.NodeEnv(node, first), "REFIT_CLUSTER="+in.Cluster, "REFIT_VERSION="+in.Version)
-	for name, value := range in.Upgrade.Env {
-		env = append(env, name+"="+value)
-	}
-	kubeconfig, err := s.Cluster.Kubeconfig()
-	return runner.Job{Command: &action.Command{
-		Args: in.Upgrade.Exec, Dir: in.Dir, Env: env, Kubeconfig: kubeconfig, Timeout: time.Duration(in.Upgrade.Timeout),
-	}}, err
+	return s.commandJob(in.Upgrade, in.Dir, in.Version, action.NodeEnv(node, first))
 }
 
 func (s *set) validateNode(ctx context.Context, in wire.Node) error {

@@ -34,6 +34,8 @@ func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Tem
 		wire.Preflight: wrap(s, atOnce, forward(s, s.preflight)),
 		wire.OpenStep:  wrap(s, atOnce, forward(s, s.openStep)),
 		wire.EndWork:   wrap(s, atOnce, identified(s, void(s.endWork))),
+		wire.CheckRun:  wrap(s, atOnce, forward(s, s.checkRun)),
+		wire.CommitRun: wrap(s, atOnce, identified(s, void(s.commitRun))),
 		wire.Audit:     wrap(s, atOnce, forward(s, s.audit)),
 
 		wire.TerraformPlan:     wrap(s, s.relieved, identified(s, s.terraformPlan)),
@@ -54,12 +56,17 @@ func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Tem
 		wire.UpgradeRelease: wrap(s, whenDone, forward(s, s.upgradeRelease)),
 		wire.CommitReleases: wrap(s, atOnce, forward(s, void(s.commitReleases))),
 
+		wire.RunCommand:       wrap(s, s.relieved, identified(s, s.runCommand)),
+		wire.SendNotification: s.sendNotification,
+
 		wire.FindAbandoned:   wrap(s, atOnce, s.findAbandoned),
 		wire.Forbid:          wrap(s, atOnce, identified(s, s.Forbid)),
 		wire.StopHolder:      wrap(s, atOnce, void(s.temporal.Stop)),
 		wire.StopWork:        wrap(s, s.relieved, s.StopWork),
 		wire.ReleaseNode:     wrap(s, atOnce, identified(s, s.ReleaseNode)),
 		wire.RollBackRelease: wrap(s, whenDone, identified(s, s.rollBackRelease)),
+		wire.RunUndo:         wrap(s, s.relieved, identified(s, s.runUndo)),
+		wire.DropUndo:        wrap(s, atOnce, identified(s, void(s.DropUndo))),
 		wire.RecordProblem:   wrap(s, atOnce, identified(s, void(s.RecordProblem))),
 		wire.Finish:          wrap(s, atOnce, identified(s, s.Finish)),
 	} {

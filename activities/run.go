@@ -14,6 +14,7 @@ import (
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/notify"
 	"github.com/refit-project/refit/internal/preflight"
 	"github.com/refit-project/refit/internal/roll"
 	"github.com/refit-project/refit/internal/source"
@@ -44,7 +45,7 @@ func (s *set) resolve(ctx context.Context, input json.RawMessage) (wire.Resolved
 	owner := mark.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
 	return wire.Resolved{
 		Run:     wire.Run{Cluster: u.Cluster, Identity: identity, Owner: owner},
-		Upgrade: u, Dir: source.Dir(s.root.Path(u.Source.Dir)),
+		Upgrade: u, Dir: source.Dir(s.root.Path(u.Source.Dir)), Notify: notify.Wanted(),
 	}, err
 }
 
@@ -136,5 +137,7 @@ func (s *set) findAbandoned(ctx context.Context, _ spec.Repair) (wire.Abandoned,
 	if err != nil {
 		return wire.Abandoned{}, err
 	}
-	return s.temporal.Sort(ctx, runs)
+	found, err := s.temporal.Sort(ctx, runs)
+	found.Notify = notify.Wanted()
+	return found, err
 }

@@ -11,6 +11,12 @@ import (
 	"github.com/refit-project/refit/internal/wire"
 )
 
+// checkRun comes before a question, so that nobody is asked in vain.
+func (s *set) checkRun(ctx context.Context, in wire.Step) (wire.Opened, error) {
+	controlPlane, err := s.Cluster.Version(ctx)
+	return wire.Opened{Past: preflight.Past(in.Spec, controlPlane)}, err
+}
+
 // openStep marks the step, with what was there before it.
 func (s *set) openStep(ctx context.Context, in wire.Step) (opened wire.Opened, err error) {
 	controlPlane, err := s.Cluster.Version(ctx)

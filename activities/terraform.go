@@ -18,6 +18,7 @@ func (s *set) terraformPlan(ctx context.Context, in wire.Terraform) (wire.Outcom
 	out, result, err := s.runOnce(ctx, s.terraformLaunch(ctx, in, in.Plan(), false))
 	plan := result.Terraform
 	out.Pending, out.Summary = plan.Pending, guard.Summary(plan.Changes)
+	out.Changes = guard.Lines(plan.Changes)
 	out.Refusal = guard.Refusal(plan.Changes, in.Spec.Terraform.AllowDestroy)
 	return out, err
 }

@@ -19,6 +19,8 @@ const startWithin = 10 * time.Second
 // launch is how to start one piece of work.
 type launch struct {
 	wire.Work
+	// undoing work starts when the run may no longer go on.
+	undoing bool
 	// assign records the work in its mark, and returns the entry that stands.
 	assign func(mark.Work) (mark.Work, error)
 	job    func() (runner.Job, error)
@@ -53,8 +55,10 @@ func (s *set) runOnce(ctx context.Context, l launch) (wire.Outcome, runner.Resul
 
 func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, error) {
 	notAfter := time.Now().Add(startWithin)
-	if err := s.mayGoOn(ctx, l.Run); err != nil {
-		return work, err
+	if !l.undoing {
+		if err := s.mayGoOn(ctx, l.Run); err != nil {
+			return work, err
+		}
 	}
 	job, err := l.job()
 	if err != nil {
@@ -68,6 +72,17 @@ func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, e
 	}
 	job.Key, job.Cluster, job.NotAfter = work.Key, s.Cluster.Name, notAfter
 	return work, s.Folder.Start(ctx, job)
+}
+
+// inStep assigns work in the step's mark.
+func (s *set) inStep(ctx context.Context, run wire.Run) func(mark.Work) (mark.Work, error) {
+	return func(w mark.Work) (standing mark.Work, err error) {
+		err = s.Lock(run).Advance(ctx, run.Seq, func(step *mark.Step) error {
+			standing, _ = mark.Assign(&step.Work, w)
+			return nil
+		})
+		return standing, err
+	}
 }
 
 func (s *set) endWork(ctx context.Context, in wire.Work) error {

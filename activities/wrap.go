@@ -48,6 +48,7 @@ func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
 			defer close(beating)
 			heartbeat(ctx, attempt, func() await.Progress { return s.redacted(tracker.Progress()) }, mayLeave, leave)
 		}()
+		conclude := s.tellRun(attempt, in, func() await.Progress { return s.redacted(tracker.Progress()) })
 		defer func() {
 			if p := recover(); p != nil { // Temporal would retry a panic for ever
 				s.Log.Error("activity panicked", zap.Any("panic", p), zap.Stack("stack"))
@@ -60,6 +61,7 @@ func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
 			if err != nil {
 				err = s.classify(attempt, err, interrupted, tracker.Progress())
 			}
+			conclude(err)
 		}()
 		return fn(ctx, in)
 	}

@@ -136,3 +136,17 @@ func TestAmountOf(t *testing.T) {
 		}
 	}
 }
+
+func TestGivenParamsStayTextAndMustBeDeclared(t *testing.T) {
+	const file = header + `params: {note: ""}
+steps: [{run: {exec: [echo, "${{ params.note }}"]}}]`
+	const note = "\", x]\n$(id) 'y' #"
+	if u, err := DecodeWith([]byte(file), map[string]string{"note": note}); err != nil || len(u.Steps[0].Run.Exec) != 2 || u.Steps[0].Run.Exec[1] != note {
+		t.Errorf("got %+v, %v", u, err)
+	}
+	for name, value := range map[string]string{"nope": "", "note": "${{ version }}"} {
+		if _, err := DecodeWith([]byte(file), map[string]string{name: value}); err == nil || !strings.Contains(err.Error(), "params."+name) {
+			t.Errorf("%s=%s: %v", name, value, err)
+		}
+	}
+}

@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/refit-project/refit/internal/await"
-	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/internal/doing"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -88,6 +88,7 @@ func (r Run) addDetail(ctx context.Context, step *spec.StepStatus) {
 		return
 	}
 	step.Summary = cmp.Or(detail.Summary, step.Summary)
+	step.Active = nil // the run's own account lags
 	for i, work := range detail.Active {
 		if i <= maxDetails {
 			if d, err := r.client.DescribeWorkflow(ctx, work.WorkflowID, ""); err == nil {
@@ -104,7 +105,7 @@ func (r Run) addDetail(ctx context.Context, step *spec.StepStatus) {
 func pending(d *workflowservice.DescribeWorkflowExecutionResponse) (work spec.Work) {
 	for _, activity := range d.GetPendingActivities() {
 		progress, _ := decode[await.Progress](activity.GetHeartbeatDetails()) // none before the first heartbeat
-		work = spec.Work{Doing: wire.Doing(activity.GetActivityType().GetName()), Waiting: progress.Waiting, Deadline: progress.Deadline}
+		work = spec.Work{Doing: doing.Of(activity.GetActivityType().GetName()), Waiting: progress.Waiting, Deadline: progress.Deadline}
 		if work.Waiting != "" {
 			break
 		}

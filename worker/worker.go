@@ -21,6 +21,7 @@ import (
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/monitor"
+	"github.com/refit-project/refit/internal/notify"
 	"github.com/refit-project/refit/internal/owners"
 	"github.com/refit-project/refit/internal/runner"
 	"github.com/refit-project/refit/internal/source"
@@ -60,6 +61,9 @@ type Worker struct {
 func Start(ctx context.Context, o Options) (*Worker, error) {
 	if len(o.Clusters) == 0 || o.StateDir == "" {
 		return nil, errors.New("a worker needs a cluster and a state folder")
+	}
+	if _, err := notify.FromEnvironment(); err != nil {
+		return nil, err
 	}
 	root, err := rootFolder(o.Root)
 	if err != nil {

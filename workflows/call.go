@@ -8,9 +8,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/refit-project/refit/internal/doing"
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/runner"
-	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
 )
 
@@ -22,7 +22,6 @@ const (
 	// A state folder is lost once it has missed this many calls of folderPatience each.
 	folderMisses   = 2
 	folderPatience = 15 * time.Second
-	maxSummary     = 200
 )
 
 // call runs an activity on the cluster's queue. Temporal retries outages and
@@ -39,7 +38,8 @@ func do(ctx workflow.Context, name, about string, in any) error {
 }
 
 func callWith[O any](ctx workflow.Context, options workflow.ActivityOptions, name string, in any) (out O, err error) {
-	options.Summary = text.Clip(options.Summary, maxSummary)
+	options.Summary = summaryOf(options.Summary)
+	defer timed(ctx, doing.Of(name))()
 	options.StartToCloseTimeout, options.HeartbeatTimeout = noTimeout, heartbeatTimeout
 	options.RetryPolicy = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1}
 	options.WaitForCancellation = true // or the undo would race the change
@@ -81,23 +81,29 @@ func attach(ctx workflow.Context, cluster, folder, name, about string, in any) (
 	}
 }
 
-// child runs a child workflow to its close, and returns what it did even if it failed.
-func child(ctx workflow.Context, name, id, about string, in any) (result wire.Result, end ending) {
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: id, StaticSummary: text.Clip(about, maxSummary),
+// startChild starts a child workflow that cleans up even if this one is terminated.
+func startChild(ctx workflow.Context, name, id, about string, in ...any) workflow.ChildWorkflowFuture {
+	return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: id, StaticSummary: summaryOf(about),
 		WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
-		// If this workflow is terminated, the child still cleans up.
 		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 		WaitForCancellation: true,
-	})
-	err := workflow.ExecuteChildWorkflow(ctx, name, in).Get(ctx, &result)
+	}), name, in...)
+}
+
+// awaitChild waits for a child to close, and returns what it did even if it failed.
+// One that was terminated can't say, so otherwise stands in.
+func awaitChild(ctx workflow.Context, child workflow.ChildWorkflowFuture, otherwise wire.Result) (wire.Result, ending) {
+	var result wire.Result
+	err := child.Get(ctx, &result)
 	var app *temporal.ApplicationError
 	var cancelled *temporal.CanceledError
-	switch { // a child that was terminated has no details
-	case errors.As(err, &app):
-		_ = app.Details(&result)
-	case errors.As(err, &cancelled):
-		_ = cancelled.Details(&result)
+	switch {
+	case err == nil:
+	case errors.As(err, &app) && app.Details(&result) == nil:
+	case errors.As(err, &cancelled) && cancelled.Details(&result) == nil:
+	default:
+		result = otherwise
 	}
 	return result, judge(ctx, err)
 }

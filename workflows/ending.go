@@ -88,7 +88,7 @@ func (e ending) and(other ending) ending {
 
 // settled adds a settle's report to the ending and the notes. What is still held
 // is left to the parent, whose own settle tries again and has the last word.
-func (e ending) settled(r settle.Report, notes *[]string) ending {
+func (e ending) settled(r settle.Report, undone, notes *[]string) ending {
 	for _, problem := range r.Problems {
 		e = e.and(ending{needsPerson, problem})
 	}
@@ -96,7 +96,8 @@ func (e ending) settled(r settle.Report, notes *[]string) ending {
 		e = ending{failed, r.Held[0]}
 	}
 	if !e.ok() {
-		addNotes(notes, r.Undone)
+		addNotes(undone, r.Undone)
+		addNotes(notes, r.Stays)
 	}
 	addNotes(notes, r.Notes)
 	return e

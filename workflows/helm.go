@@ -10,27 +10,32 @@ import (
 
 // helmStep upgrades its releases in order. Until the commit the step's mark has
 // their good revisions, so any settle rolls them all back.
-func helmStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
-	s := &step{Step: in}
+func helmStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (wire.Result, error) {
+	s, ctx := newStep(ctx, in, earlier)
 	return s.run(ctx, func(opened wire.Opened) error {
-		upgraded := 0
+		var upgraded []string
 		for i, before := range opened.Releases {
 			s.workOn(ctx, before.String())
 			release := wire.Release{Run: in.Run, Spec: in.Spec.Helm.Releases[i], Dir: in.Dir, Before: before}
+			s.result.Summary = fmt.Sprintf("release %d of %d: %s", i+1, len(opened.Releases), before)
+			s.report(ctx)
+			started := workflow.Now(ctx)
 			changed, err := call[bool](ctx, wire.UpgradeRelease, before.String(), release)
+			s.result.Slowest = slowest(s.result.Slowest, before.String(), workflow.Now(ctx).Sub(started))
 			if err != nil {
 				return err
 			}
 			if changed {
-				upgraded++
+				upgraded = append(upgraded, fmt.Sprintf("release %s was upgraded from revision %d", before, before.Good))
 			}
 		}
 		s.workOn(ctx, "")
 		if err := do(ctx, wire.CommitReleases, "", in.Run); err != nil {
 			return err
 		}
-		s.result.Changed = upgraded > 0
-		s.result.Summary = fmt.Sprintf("%d upgraded, %d unchanged", upgraded, len(opened.Releases)-upgraded)
+		s.result.Changed = len(upgraded) > 0
+		addNotes(&s.result.Changes, upgraded)
+		s.result.Summary = fmt.Sprintf("%d upgraded, %d unchanged", len(upgraded), len(opened.Releases)-len(upgraded))
 		return nil
 	})
 }

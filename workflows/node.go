@@ -12,18 +12,23 @@ import (
 )
 
 type nodeRun struct {
-	in     wire.Node
-	held   wire.Held
-	result wire.Result
+	in         wire.Node
+	held       wire.Held
+	result     wire.Result
+	commandRan bool
 }
 
 // node upgrades one node. However that ends, it settles the node.
 func node(ctx workflow.Context, in wire.Node) (wire.Result, error) {
 	n := &nodeRun{in: in}
+	ctx = withTimesheet(ctx, &n.result.Time)
 	end := judge(ctx, n.upgrade(ctx))
+	if !end.ok() && n.commandRan {
+		n.result.Changes = []string{"node " + in.Node.Name + ": its command ran, but the node did not finish"}
+	}
 
 	self := wire.MarkedNode{Name: in.Node.Name, Seq: in.Seq, Holder: workflow.GetInfo(ctx).WorkflowExecution.ID}
-	end = end.settled(settle.Node(cleanup(ctx), in.Run, self), &n.result.Notes)
+	end = end.settled(settle.Node(cleanup(ctx), in.Run, self), &n.result.Undone, &n.result.Notes)
 
 	// The node is schedulable by now: its pods may have nowhere else to go.
 	if end.ok() && len(n.held.Workloads) > 0 {
@@ -51,7 +56,8 @@ func (n *nodeRun) upgrade(ctx workflow.Context) (err error) {
 	if len(left) > 0 {
 		addNotes(&n.result.Notes, []string{fmt.Sprintf("%s came back to node %s despite the cordon, and stayed", text.List(left, 3), name)})
 	}
-	switch command, err := attach(ctx, n.in.Cluster, "", wire.UpgradeNode, name, n.in); {
+	command, err := attach(ctx, n.in.Cluster, "", wire.UpgradeNode, name, n.in)
+	switch n.commandRan = command.Phase != ""; {
 	case err != nil:
 		return err
 	case command.Phase == runner.Lost:

@@ -1,10 +1,12 @@
 // Package workflows is the runbook of an upgrade. It is deterministic and does no I/O.
 //
-//	Upgrade           resolve the input, lock, preflight, steps, audit, unlock
+//	Upgrade           resolve the input, lock, preflight, steps with their waits and questions, audit, unlock
 //	├─ TerraformStep  plan, guard, apply, validate
 //	├─ NodesStep      order, budget, canary
 //	│  └─ Node        claim, hold, drain, upgrade, validate, release, await the workloads
-//	└─ HelmStep       mark the good revisions, upgrade each, commit
+//	├─ HelmStep       mark the good revisions, upgrade each, commit
+//	├─ RunStep        mark the undo, run the command
+//	└─ Notify         send one notification; it may outlive the run
 //	Repair            settle what closed runs left behind
 //
 // Each one ends by settling its own marks, and those of its children.
@@ -29,5 +31,7 @@ func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(nodesStep, workflow.RegisterOptions{Name: wire.WorkflowNodesStep})
 	r.RegisterWorkflowWithOptions(node, workflow.RegisterOptions{Name: wire.WorkflowNode})
 	r.RegisterWorkflowWithOptions(helmStep, workflow.RegisterOptions{Name: wire.WorkflowHelmStep})
+	r.RegisterWorkflowWithOptions(runStep, workflow.RegisterOptions{Name: wire.WorkflowRunStep})
+	r.RegisterWorkflowWithOptions(notification, workflow.RegisterOptions{Name: wire.WorkflowNotify})
 	r.RegisterWorkflowWithOptions(repair, workflow.RegisterOptions{Name: spec.WorkflowRepair})
 }

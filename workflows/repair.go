@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"cmp"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/refit-project/refit/internal/settle"
@@ -10,12 +12,18 @@ import (
 
 // repair settles what closed runs of this Temporal namespace left in the cluster.
 func repair(ctx workflow.Context, in spec.Repair) (spec.Repaired, error) {
+	var first *wire.Abandoned
 	repaired, err := settle.Repair(cleanup(ctx), in.Cluster, func() (wire.Abandoned, error) {
-		return call[wire.Abandoned](ctx, wire.FindAbandoned, "", in)
+		found, err := call[wire.Abandoned](ctx, wire.FindAbandoned, "", in)
+		first = cmp.Or(first, &found)
+		return found, err
 	})
 	end := judge(ctx, err)
 	for _, problem := range repaired.Problems {
 		end = end.and(ending{needsPerson, problem})
+	}
+	if first.Notify && len(first.Runs) > 0 {
+		notifyRepair(ctx, first.Runs[0], repaired, end)
 	}
 	return closeWith(end, repaired)
 }

@@ -43,8 +43,18 @@ func (fx effects) ReleaseNode(in wire.Unhold) (hold.Released, error) {
 	return undo[hold.Released](fx, wire.ReleaseNode, in.Node, in)
 }
 
-func (fx effects) RollBack(in wire.RollBack) ([]string, error) {
-	return undo[[]string](fx, wire.RollBackRelease, in.Release.String(), in)
+func (fx effects) RollBack(in wire.RollBack) (wire.RolledBack, error) {
+	return undo[wire.RolledBack](fx, wire.RollBackRelease, in.Release.String(), in)
+}
+
+func (fx effects) RunUndo(in wire.Undo) (wire.Outcome, error) {
+	out, err := attach(fx.ctx, in.Cluster, in.Undo.Work.Folder, wire.RunUndo, in.Undo.Step, in)
+	return out, judge(fx.ctx, err).asError()
+}
+
+func (fx effects) DropUndo(in wire.Undo) error {
+	_, err := undo[struct{}](fx, wire.DropUndo, in.Undo.Step, in)
+	return err
 }
 
 func (fx effects) Record(in wire.Problem) error { return do(fx.ctx, wire.RecordProblem, "", in) }

@@ -2,11 +2,20 @@ package workflows
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
+)
+
+const (
+	maxActive     = 20
+	maxNamedNodes = 200
 )
 
 // run is the state of an Upgrade workflow.
@@ -14,52 +23,94 @@ type run struct {
 	in      wire.Resolved
 	status  spec.Status
 	changed bool
+	// seq counts the starts of steps. open is the step whose workflow has that number, until it closes.
+	seq  int
+	open *spec.StepStatus
+
+	questions      int
+	answer         spec.Decision
+	ignoresWindows bool
+	nodesSkipped   bool
 }
 
-// newRun starts answering the status query, and listening to the steps.
+// newRun starts answering the status query, and listening to people and to the steps.
 func newRun(ctx workflow.Context) (*run, error) {
 	info := workflow.GetInfo(ctx)
 	r := &run{status: spec.Status{
+		// Until the input is resolved, only the queue tells the cluster.
+		Cluster:    strings.TrimPrefix(info.TaskQueueName, spec.TaskQueue("")),
 		WorkflowID: info.WorkflowExecution.ID, RunID: info.WorkflowExecution.RunID,
 		Phase: spec.PhasePreflight, StartedAt: info.WorkflowStartTime.UTC(),
 	}}
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		signals := workflow.GetSignalChannel(ctx, wire.SignalProgress)
-		for p := (wire.Progress{}); signals.Receive(ctx, &p); {
-			if i := p.Seq - 1; i >= 0 && i < len(r.status.Steps) && r.status.Steps[i].State == spec.StepRunning {
-				r.status.Steps[i].Summary = p.Summary
-			}
+	listen(ctx, wire.SignalProgress, func(p wire.Progress) {
+		if r.open != nil && p.Seq == r.seq {
+			r.open.Summary = p.Summary
 		}
 	})
+	listen(ctx, wire.SignalActivity, func(a wire.Activity) {
+		if r.open != nil && a.Seq == r.seq {
+			r.open.Active = withWork(r.open.Active, a.Work)
+		}
+	})
+	showDetails(ctx, func() string { return runDetails(r.status) })
+	if err := r.takeSteering(ctx); err != nil {
+		return nil, err
+	}
 	return r, workflow.SetQueryHandler(ctx, spec.QueryStatus, func() (spec.Status, error) { return r.status, nil })
 }
 
+func listen[M wire.Progress | wire.Activity](ctx workflow.Context, signal string, take func(M)) {
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for signals := workflow.GetSignalChannel(ctx, signal); ; {
+			var message M
+			signals.Receive(ctx, &message)
+			take(message)
+		}
+	})
+}
+
+// withWork puts w in place of what its workflow last told.
+func withWork(active []spec.Work, w spec.Work) []spec.Work {
+	active = slices.DeleteFunc(active, func(other spec.Work) bool { return other.WorkflowID == w.WorkflowID })
+	if w.Doing+w.Waiting != "" && len(active) < maxActive {
+		active = append(active, w)
+	}
+	slices.SortFunc(active, func(a, b spec.Work) int { return cmp.Compare(a.WorkflowID, b.WorkflowID) })
+	return active
+}
+
 func (r *run) resolved() {
-	r.status.Cluster, r.status.To = r.in.Cluster, r.in.Upgrade.Version
+	r.status.To = r.in.Upgrade.Version
 	for _, step := range r.in.Upgrade.Steps {
 		r.status.Steps = append(r.status.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
 	}
 }
 
-func (r *run) stepStarted(ctx workflow.Context, i int, workflowID string) {
-	s := &r.status.Steps[i]
-	s.State, s.WorkflowID, s.StartedAt = spec.StepRunning, workflowID, workflow.Now(ctx).UTC()
+// publish shows what a step has done so far.
+func (s *stepRun) publish() {
+	s.status.Summary = cmp.Or(s.result.Summary, s.status.Summary)
+	s.status.Time, s.status.Slowest, s.status.Changes = s.result.Time, s.result.Slowest, s.result.Changes
+	if nodes := s.result.Roll.Upgraded; len(nodes) > 0 {
+		line := fmt.Sprintf("%s upgraded: %s", text.Count(len(nodes), "node"), text.List(nodes, maxNamedNodes))
+		s.status.Changes = append([]string{line}, s.result.Changes...)
+	}
+	addNotes(&s.run.status.Undone, s.result.Undone)
+	addNotes(&s.run.status.Notes, s.result.Notes)
 }
 
-func (r *run) stepEnded(ctx workflow.Context, i int, result wire.Result, end ending) {
-	s := &r.status.Steps[i]
-	s.EndedAt, s.Summary = workflow.Now(ctx).UTC(), cmp.Or(result.Summary, s.Summary)
+func (s *stepRun) ended(ctx workflow.Context, end ending) {
+	s.publish()
+	s.status.EndedAt = workflow.Now(ctx).UTC()
 	switch {
-	case end.ok() && result.Skipped:
-		s.State = spec.StepSkipped
+	case end.ok() && s.result.Skipped:
+		s.status.State = spec.StepSkipped
 	case end.ok():
-		s.State = spec.StepDone
+		s.status.State = spec.StepDone
 	case end.severity == cancelled:
-		s.State = spec.StepCancelled
+		s.status.State = spec.StepCancelled
 	default:
-		s.State = spec.StepFailed
+		s.status.State = spec.StepFailed
 	}
-	addNotes(&r.status.Notes, result.Notes)
 }
 
 func (r *run) close(ctx workflow.Context, end ending) (spec.Status, error) {
@@ -67,6 +118,8 @@ func (r *run) close(ctx workflow.Context, end ending) (spec.Status, error) {
 		succeeded: spec.PhaseSucceeded, cancelled: spec.PhaseCancelled, refused: spec.PhaseRefused,
 		failed: spec.PhaseFailed, needsPerson: spec.PhaseNeedsPerson,
 	}[end.severity]
-	r.status.Message, r.status.EndedAt = end.message, workflow.Now(ctx).UTC()
+	r.status.Message, r.status.EndedAt, r.status.Paused = end.message, workflow.Now(ctx).UTC(), false
+	workflow.SetCurrentDetails(ctx, runDetails(r.status))
+	r.notify(ctx, spec.EventEnd)
 	return closeWith(end, r.status)
 }

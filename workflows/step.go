@@ -18,18 +18,27 @@ type step struct {
 	active []spec.Work
 }
 
+// newStep carries on from the step's earlier starts. The context that it returns keeps the step's time.
+func newStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (*step, workflow.Context) {
+	s := &step{Step: in, result: earlier}
+	showDetails(ctx, func() string { return stepDetails(s.status()) })
+	return s, withTimesheet(ctx, &s.result.Time)
+}
+
+func (s *step) status() spec.StepStatus {
+	return spec.StepStatus{Name: s.Spec.Name, Kind: s.Spec.Kind(), State: spec.StepRunning, Summary: s.result.Summary, Active: s.active}
+}
+
 // run marks the step, does its work, and settles it however that ends.
 func (s *step) run(ctx workflow.Context, work func(wire.Opened) error) (wire.Result, error) {
-	err := workflow.SetQueryHandler(ctx, spec.QueryStatus, func() (spec.StepStatus, error) {
-		return spec.StepStatus{Name: s.Spec.Name, Kind: s.Spec.Kind(), State: spec.StepRunning, Summary: s.result.Summary, Active: s.active}, nil
-	})
+	err := workflow.SetQueryHandler(ctx, spec.QueryStatus, func() (spec.StepStatus, error) { return s.status(), nil })
 	if err != nil {
 		return s.result, err
 	}
 	s.workOn(ctx, "")
 	opened, err := call[wire.Opened](ctx, wire.OpenStep, s.Spec.Name, s.Step)
 	if err == nil && opened.Past {
-		return wire.Result{Skipped: true, Summary: "the cluster is past " + s.Spec.Version}, nil
+		return past(s.Spec, s.result), nil
 	}
 	if err == nil {
 		err = work(opened)
@@ -44,9 +53,14 @@ func (s *step) run(ctx workflow.Context, work func(wire.Opened) error) (wire.Res
 	if cause, _, _ := strings.Cut(end.message, "\n"); cause != "" { // the cleanup may take long
 		s.result.Summary = "stopping: " + strings.TrimSuffix(cause, ":")
 	}
-	end = end.settled(settle.Run(cleanup(ctx), s.Run), &s.result.Notes)
-	s.result.Summary = summary
+	end = end.settled(settle.Run(cleanup(ctx), s.Run), &s.result.Undone, &s.result.Notes)
+	s.result.Summary, s.active = summary, nil
 	return closeWith(end, s.result)
+}
+
+func past(step spec.Step, result wire.Result) wire.Result {
+	result.Skipped, result.Summary = true, "the cluster is past "+step.Version
+	return result
 }
 
 // workOn shows the step's own activities under the name of object.

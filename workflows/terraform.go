@@ -14,13 +14,14 @@ import (
 const maxRounds = 3
 
 type terraformRun struct {
-	step
+	*step
 	rounds int
 }
 
 // terraformStep plans, guards the plan, applies it once, and asks the cluster.
-func terraformStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
-	t := &terraformRun{step: step{Step: in}}
+func terraformStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (wire.Result, error) {
+	s, ctx := newStep(ctx, in, earlier)
+	t := &terraformRun{step: s}
 	return t.run(ctx, func(opened wire.Opened) error {
 		t.workOn(ctx, in.Spec.Terraform.Dir)
 		for range maxRounds {
@@ -38,7 +39,9 @@ func terraformStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
 			}
 
 			t.result.Changed, t.result.Summary = true, "planned: "+plan.Summary
+			t.report(ctx)
 			apply, err := attach(ctx, t.Cluster, plan.Folder, wire.TerraformApply, in.Spec.Terraform.Dir, round)
+			t.record(plan, apply)
 			switch {
 			case err != nil:
 				return err
@@ -54,6 +57,16 @@ func terraformStep(ctx workflow.Context, in wire.Step) (wire.Result, error) {
 		}
 		return t.keepsLosingPlans()
 	})
+}
+
+func (t *terraformRun) record(plan, apply wire.Outcome) {
+	switch what := "terraform in " + t.Spec.Terraform.Dir; {
+	case apply.NoPlan:
+	case apply.Phase == runner.Ended && apply.Error == "":
+		addNotes(&t.result.Changes, append([]string{what + " applied: " + plan.Summary}, plan.Changes...))
+	default:
+		addNotes(&t.result.Changes, []string{what + " may have applied some of: " + plan.Summary})
+	}
 }
 
 // plan changes nothing, so a lost one is simply made again.

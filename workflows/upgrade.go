@@ -21,6 +21,7 @@ func upgrade(ctx workflow.Context, input json.RawMessage) (spec.Status, error) {
 		return spec.Status{}, err
 	}
 	if r.in, err = call[wire.Resolved](ctx, wire.Resolve, "", input); err != nil {
+		r.in.Notify = true // not known, and a run that a webhook started has no other way to be noticed
 		return r.close(ctx, judge(ctx, err))
 	}
 	r.resolved()
@@ -35,13 +36,16 @@ func upgrade(ctx workflow.Context, input json.RawMessage) (spec.Status, error) {
 
 	if !end.ok() && end.severity != refused {
 		r.status.Phase, r.status.Message = spec.PhaseCleaningUp, end.message
+		if end.severity != cancelled {
+			r.notify(ctx, spec.EventFailure)
+		}
 	}
 	report := settle.Run(cleanup(ctx), r.in.Run)
 	if len(report.Held) > 0 {
 		report.Problems = append(append(report.Problems, report.Held...),
 			"The cluster stays locked. Workers keep trying; with none running, mend the cause and run: refit repair "+r.in.Cluster)
 	}
-	return r.close(ctx, end.settled(report, &r.status.Notes))
+	return r.close(ctx, end.settled(report, &r.status.Undone, &r.status.Notes))
 }
 
 func (r *run) forward(ctx workflow.Context) error {
@@ -54,9 +58,25 @@ func (r *run) forward(ctx workflow.Context) error {
 			return err
 		}
 	}
-	notes, err := call[[]string](ctx, wire.Audit, "", r.in)
-	addNotes(&r.status.Notes, notes)
-	return err
+	return r.finish(ctx)
+}
+
+// finish audits all but the steps that were skipped, and then gives up the undos.
+func (r *run) finish(ctx workflow.Context) error {
+	done := r.in
+	done.Upgrade.Steps = nil
+	undos := false
+	for i, step := range r.in.Upgrade.Steps {
+		if undos = undos || (step.Run != nil && step.Run.Undo != nil); r.status.Steps[i].State != spec.StepSkipped {
+			done.Upgrade.Steps = append(done.Upgrade.Steps, step)
+		}
+	}
+	notes, err := call[[]string](ctx, wire.Audit, "", done)
+	if addNotes(&r.status.Notes, notes); err != nil || !undos {
+		return err
+	}
+	// A cancel in the middle would leave it unknown whether the undos are still due.
+	return do(cleanup(ctx).ctx, wire.CommitRun, "", r.in.Run)
 }
 
 func (r *run) preflight(ctx workflow.Context) error {
@@ -73,28 +93,4 @@ func (r *run) preflight(ctx workflow.Context) error {
 		return ending{refused, strings.Join(text.Cap(lines, 10), "\n")}
 	}
 	return nil
-}
-
-func (r *run) step(ctx workflow.Context, i int) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	in := wire.Step{Run: r.in.Run, Spec: r.in.Upgrade.Steps[i], Dir: r.in.Dir}
-	in.Seq, in.Version = i+1, r.in.Upgrade.Target(in.Spec)
-	name := wire.WorkflowHelmStep
-	switch {
-	case in.Spec.Terraform != nil:
-		name = wire.WorkflowTerraformStep
-	case in.Spec.Nodes != nil:
-		name = wire.WorkflowNodesStep
-	}
-	id := fmt.Sprintf("%s/%s/%s", spec.WorkflowID(in.Cluster), in.Owner.Key(), in.Spec.Name)
-	r.stepStarted(ctx, i, id)
-	result, end := child(ctx, name, id, in.Spec.Name, in)
-	if end.severity == refused && r.changed { // "refused" promises that nothing was changed
-		end.severity = failed
-	}
-	r.changed = r.changed || result.Changed
-	r.stepEnded(ctx, i, result, end)
-	return end.asError()
 }

@@ -49,8 +49,8 @@ func always[O any](w *world, name string, out O, err error) {
 	answer(w, name, func(wire.Run) (O, error) { return out, err })
 }
 
-func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
-	u, err := spec.Decode([]byte("{apiVersion: refit/v1, kind: Upgrade, cluster: prod, version: 1.34, steps: [" + steps + "]}"))
+func newWorld(t *testing.T, nodes int, steps string, top ...string) (*world, spec.Upgrade) {
+	u, err := spec.Decode([]byte("{apiVersion: refit/v1, kind: Upgrade, cluster: prod, version: 1.34, steps: [" + steps + "], " + strings.Join(top, ", ") + "}"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
 	w := &world{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), calls: map[string]int{}}
 	w.SetTestTimeout(time.Minute)
 	Register(w)
-	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane, wire.AwaitNodes, wire.RecordProblem} {
+	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane, wire.AwaitNodes, wire.RecordProblem, wire.CommitRun, wire.SendNotification} {
 		always(w, name, struct{}{}, nil)
 	}
 	for _, name := range []string{wire.Audit, wire.Finish, wire.DrainNode} {
@@ -68,6 +68,8 @@ func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
 	always(w, wire.Resolve, wire.Resolved{Run: wire.Run{Cluster: "prod", Owner: mark.Owner{WorkflowID: "default-test-workflow-id"}}, Upgrade: u}, nil)
 	always(w, wire.Preflight, spec.Plan{}, nil)
 	always(w, wire.OpenStep, wire.Opened{}, nil)
+	always(w, wire.CheckRun, wire.Opened{}, nil)
+	always(w, wire.RunCommand, wire.Outcome{Phase: runner.Ended}, nil)
 	always(w, wire.Forbid, wire.Marks{}, nil)
 	always[[]roll.Node](w, wire.ListDownNodes, nil, nil)
 	always(w, wire.ClaimNode, "fence", nil)
@@ -80,7 +82,7 @@ func newWorld(t *testing.T, nodes int, steps string) (*world, spec.Upgrade) {
 	answer(w, wire.ListDueNodes, func(in wire.Nodes) (wire.Due, error) {
 		due := wire.Due{Selected: nodes}
 		for i := range nodes {
-			if n := (roll.Node{Name: fmt.Sprint("n", i), UID: types.UID(fmt.Sprint(i))}); !slices.Contains(in.Rolled, n.Name) {
+			if n := (roll.Node{Name: fmt.Sprint("n", i), UID: types.UID(fmt.Sprint(i))}); !slices.Contains(slices.Concat(in.Rolled, in.Selection.Skip), n.Name) {
 				if due.Due++; len(due.Nodes) < in.Limit {
 					due.Nodes = append(due.Nodes, n)
 				}
@@ -184,7 +186,7 @@ func TestHowARunEnds(t *testing.T) {
 
 func TestALongRollContinuesAsNewAndLosesNothing(t *testing.T) {
 	const nodes = batchSize + 7
-	var carried wire.Roll
+	var carried wire.Result
 	for run, want := range []int{batchSize, 7} {
 		w, u := newWorld(t, nodes, "{nodes: {maxUnavailable: 10%, upgrade: {exec: [x]}}}")
 		w.OnSignalExternalWorkflow(mock.Anything, mock.Anything, mock.Anything, wire.SignalProgress, mock.Anything).Return(nil)

@@ -1,6 +1,10 @@
 package guard
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/refit-project/refit/internal/text"
+)
 
 // Summary counts changes as Terraform does: a replacement is one added and one destroyed.
 func Summary(changes []Change) string {
@@ -33,6 +37,16 @@ func Summary(changes []Change) string {
 		}
 	}
 	return summary
+}
+
+// Lines names the first changes, one to a line.
+func Lines(changes []Change) []string {
+	const limit = 40
+	lines := make([]string, len(changes))
+	for i, c := range changes {
+		lines[i] = c.verb() + " " + c.Address
+	}
+	return text.Cap(lines, limit)
 }
 
 var pastTense = map[string]string{"create": "added", "update": "changed", "delete": "destroyed", "forget": "forgotten", actionInvoke: "invoked"}

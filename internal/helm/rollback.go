@@ -11,39 +11,40 @@ import (
 
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/wire"
 )
 
-// RollBack puts a release back as the step's mark has it, and says what it did.
+// RollBack puts a release back as the step's mark has it.
 // It leaves alone a release that the step didn't change, and one that someone
 // else has changed since. A repeat carries on. Even a failed rollback doesn't
 // stay pending.
-func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []string, err error) {
+func (c Client) RollBack(ctx context.Context, before mark.Release) (out wire.RolledBack, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s, err := c.open(ctx, before.Namespace, before.Name)
 	if err != nil {
-		return nil, err
+		return out, err
 	}
 	h, err := s.tidy()
 	if err != nil {
-		return nil, err
+		return out, err
 	}
 	s.censor.learnHistory(h)
 	if other, ok := s.foreign(h, before); ok {
-		return []string{fmt.Sprintf("release %s was not rolled back: someone else made revision %d during the run", before, other.Version)}, nil
+		return wire.RolledBack{Notes: []string{fmt.Sprintf("release %s was not rolled back: someone else made revision %d during the run", before, other.Version)}}, nil
 	}
 	if !slices.ContainsFunc(h, s.ours) {
-		return nil, nil
+		return out, nil
 	}
 	done := fmt.Sprintf("release %s was rolled back to revision %d", before, before.Good)
 	if newest := h.newest(); newest.stamp.Rollback {
 		if newest.Info.Status == release.StatusDeployed {
-			return []string{done}, nil
+			return wire.RolledBack{Undone: []string{done}}, nil
 		}
 		// Helm patches from the newest record. From an unfinished rollback's it
 		// would see no difference, and leave what the failed upgrade added.
 		if _, err := s.config.Releases.Delete(before.Name, newest.Version); err != nil {
-			return nil, s.fence.explain(fmt.Errorf("removing the unfinished rollback of release %s: %w", before, err))
+			return out, s.fence.explain(fmt.Errorf("removing the unfinished rollback of release %s: %w", before, err))
 		}
 	}
 
@@ -52,15 +53,15 @@ func (c Client) RollBack(ctx context.Context, before mark.Release) (notes []stri
 	a.Version, a.Timeout, a.Wait = before.Good, before.Timeout, true
 	err = s.fence.explain(call(ctx, func() error { return a.Run(before.Name) }))
 	if err == nil {
-		return append([]string{done}, s.kube.notes...), nil
+		return wire.RolledBack{Undone: []string{done}, Notes: s.kube.notes}, nil
 	}
 	if ctx.Err() != nil || fault.KindOf(err) == fault.Transient {
-		return nil, err
+		return out, err
 	}
 	if _, tidyErr := s.tidy(); tidyErr != nil {
-		return nil, tidyErr
+		return out, tidyErr
 	}
-	return nil, s.rollbackFailure(before, err)
+	return out, s.rollbackFailure(before, err)
 }
 
 func (s *session) rollbackFailure(before mark.Release, cause error) error {

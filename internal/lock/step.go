@@ -71,22 +71,20 @@ func (l Lock) Amend(ctx context.Context, seq int, change func(*mark.Step) error)
 }
 
 // Forbid stops step seq, or with 0 the whole run, from starting anything more.
-// It returns the mark of the step left to settle, if there is one, and the
-// problems recorded so far.
-func (l Lock) Forbid(ctx context.Context, seq int) (step *mark.Step, problems []string, err error) {
+// It returns the mark, less a step that is later than seq.
+func (l Lock) Forbid(ctx context.Context, seq int) (left mark.Lock, err error) {
 	err = l.update(ctx, func(m *mark.Lock) error {
-		if step = nil; m == nil {
+		if left = (mark.Lock{}); m == nil {
 			return nil
 		}
-		problems = m.Problems
 		m.Revoked = m.Revoked || seq == 0
 		m.Closed = max(m.Closed, seq)
-		if m.Step != nil && (seq == 0 || m.Step.Seq <= seq) {
-			step = m.Step
+		if left = *m; m.Step != nil && seq > 0 && m.Step.Seq > seq {
+			left.Step = nil
 		}
 		return nil
 	})
-	return step, problems, err
+	return left, err
 }
 
 // Record keeps a problem for whoever unlocks the cluster.

@@ -51,14 +51,24 @@ type Lock struct {
 	// late write can't open a step again.
 	Closed int   `json:"closed,omitempty"`
 	Step   *Step `json:"step,omitempty"`
+	// Undos are due unless the run succeeds, which empties the list.
+	Undos []Undo `json:"undos,omitempty"`
 	// Problems need a person. They are kept here because the workflow that met
 	// one may have no parent left to tell.
 	Problems []string `json:"problems,omitempty"`
 }
 
+// Undo is the undo of a run step. The command itself is read from the run's history:
+// from here, whoever can write a Lease could have the worker run anything.
+type Undo struct {
+	Step string `json:"step"`
+	// Work has no folder until the undo is about to start.
+	Work Work `json:"work"`
+}
+
 // Step is the step in progress, until it is settled.
 type Step struct {
-	// Seq counts the steps of a run from 1.
+	// Seq counts the starts of steps from 1.
 	Seq int `json:"seq"`
 	// Holder is the ID of the step's workflow.
 	Holder string `json:"holder"`

@@ -28,7 +28,7 @@ func Repair(fx Effects, cluster string, find func() (wire.Abandoned, error)) (sp
 		run := found.Runs[next]
 		done = append(done, run)
 		r := Run(fx, run)
-		out.Settled = slices.Concat(out.Settled, r.Undone, r.Notes)
+		out.Settled = slices.Concat(out.Settled, r.Undone, r.Stays, r.Notes)
 		out.Problems = slices.Concat(out.Problems, r.Problems, r.Held)
 		if len(r.Held) == 0 {
 			out.Settled = append(out.Settled, run.Owner.String()+" holds nothing now")

@@ -24,7 +24,9 @@ type Effects interface {
 	StopHolder(workflowID string) error
 	StopWork(wire.Work) (wire.Outcome, error)
 	ReleaseNode(wire.Unhold) (hold.Released, error)
-	RollBack(wire.RollBack) (notes []string, err error)
+	RollBack(wire.RollBack) (wire.RolledBack, error)
+	RunUndo(wire.Undo) (wire.Outcome, error)
+	DropUndo(wire.Undo) error
 	Record(wire.Problem) error
 	Finish(wire.Run) (notes []string, err error)
 	// Together runs the tasks at once, and returns when all have.
@@ -33,8 +35,9 @@ type Effects interface {
 
 // Report is how a settle went.
 type Report struct {
-	// Undone is worth telling only if the run didn't succeed; Notes always are.
-	Undone, Notes []string
+	// Undone, and what Stays of interrupted work, are worth telling only if the run
+	// didn't succeed. Notes always are.
+	Undone, Stays, Notes []string
 	// Problems need a person. Trying again won't help.
 	Problems []string
 	// Held has the undos that were refused. Their marks stay, for the next settle.
@@ -70,6 +73,9 @@ func Run(fx Effects, scope wire.Run) Report {
 		r.heldIf(err, "the cluster could not be unlocked")
 	}
 	r.add(Report{Problems: marks.Problems})
+	for i := len(marks.Undos) - 1; i >= 0; i-- {
+		r.undo(fx, wire.Undo{Run: scope, Undo: marks.Undos[i]})
+	}
 	if len(r.Held) == 0 {
 		notes, err := fx.Finish(scope)
 		r.Notes = append(r.Notes, notes...)
@@ -117,8 +123,8 @@ func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
 		r.stop(fx, scope, w)
 	}
 	for i := len(m.Releases) - 1; i >= 0; i-- {
-		notes, err := fx.RollBack(wire.RollBack{Run: scope, Release: m.Releases[i]})
-		r.Notes = append(r.Notes, notes...)
+		back, err := fx.RollBack(wire.RollBack{Run: scope, Release: m.Releases[i]})
+		r.add(Report{Undone: back.Undone, Notes: back.Notes})
 		// The mark goes all the same: a sweeper that kept rolling back would
 		// fight the person who is mending the release.
 		if err != nil {
@@ -138,15 +144,31 @@ func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
 	case outcome.Phase == runner.Lost:
 		r.problem(fx, scope, Unknown(w))
 	case outcome.Error != "":
-		r.Undone = append(r.Undone, fmt.Sprintf("%s\nWhat %s had changed by then stays.", outcome.Error, w.What))
+		r.Stays = append(r.Stays, fmt.Sprintf("%s\nWhat %s had changed by then stays.", outcome.Error, w.What))
 	case outcome.Phase == runner.Ended && !outcome.NoPlan:
-		r.Undone = append(r.Undone, w.What+" ran to its end, and what it changed stays")
+		r.Stays = append(r.Stays, w.What+" ran to its end, and what it changed stays")
 	}
+}
+
+// undo runs a run step's undo once. It is the user's command, so a failure is not retried.
+func (r *Report) undo(fx Effects, in wire.Undo) {
+	w := in.Undo.Work
+	switch outcome, err := fx.RunUndo(in); {
+	case err != nil:
+		r.problem(fx, in.Run, fmt.Sprintf("%s was not run: %v. Run it by hand", w.What, err))
+	case outcome.Phase == runner.Lost:
+		r.problem(fx, in.Run, Unknown(w))
+	case outcome.Error != "":
+		r.problem(fx, in.Run, fmt.Sprintf("%s failed: %s\nMend the cause, and run it by hand", w.What, outcome.Error))
+	case outcome.Phase == runner.Ended:
+		r.Undone = append(r.Undone, w.What+" was run")
+	}
+	r.heldIf(fx.DropUndo(in), "the cluster could not be unlocked")
 }
 
 // problem is recorded before the mark that shows it is removed.
 func (r *Report) problem(fx Effects, scope wire.Run, text string) {
-	r.Problems = append(r.Problems, text)
+	r.add(Report{Problems: []string{text}})
 	_ = fx.Record(wire.Problem{Run: scope, Text: text}) // the caller still reports it, and the undo matters more
 }
 
@@ -165,6 +187,7 @@ func (r *Report) heldIf(err error, what string) bool {
 // add appends another report.
 func (r *Report) add(other Report) {
 	r.Undone = slices.Concat(r.Undone, other.Undone)
+	r.Stays = slices.Concat(r.Stays, other.Stays)
 	r.Notes = slices.Concat(r.Notes, other.Notes)
 	for _, problem := range other.Problems {
 		if !slices.Contains(r.Problems, problem) {

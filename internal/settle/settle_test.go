@@ -21,6 +21,7 @@ type script struct {
 	calls []string
 	fail  string
 	lost  bool
+	undos []mark.Undo
 	// recorded is what the lock has. byHolder is added to it when the step is stopped.
 	recorded, byHolder []string
 }
@@ -38,8 +39,8 @@ func (s *script) call(format string, args ...any) error {
 func (s *script) Forbid(scope wire.Run) (wire.Marks, error) {
 	return wire.Marks{
 		Nodes:    []wire.MarkedNode{{Name: "a", Seq: 2, Holder: "node-a"}, {Name: "b", Seq: 2, Holder: "node-b"}},
-		Problems: s.recorded,
-		Step:     &mark.Step{Seq: 2, Holder: "step", Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
+		Problems: s.recorded, Undos: s.undos,
+		Step: &mark.Step{Seq: 2, Holder: "step", Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
 	}, s.call("forbid %d", scope.Seq)
 }
 
@@ -69,9 +70,15 @@ func (s *script) ReleaseNode(in wire.Unhold) (hold.Released, error) {
 	return hold.Released{}, s.call("release %s", in.Node)
 }
 
-func (s *script) RollBack(in wire.RollBack) ([]string, error) {
-	return nil, s.call("roll back %s", in.Release.Name)
+func (s *script) RollBack(in wire.RollBack) (wire.RolledBack, error) {
+	return wire.RolledBack{}, s.call("roll back %s", in.Release.Name)
 }
+
+func (s *script) RunUndo(in wire.Undo) (wire.Outcome, error) {
+	return wire.Outcome{Phase: runner.Ended}, s.call("undo %s", in.Undo.Step)
+}
+
+func (s *script) DropUndo(in wire.Undo) error { return s.call("drop %s", in.Undo.Step) }
 
 func (s *script) Finish(scope wire.Run) ([]string, error) { return nil, s.call("finish %d", scope.Seq) }
 
@@ -83,6 +90,7 @@ func (s *script) Together(tasks []func(Effects)) {
 
 func TestRun(t *testing.T) {
 	const undo = "stop node-a, await, release a, stop node-b, release b, stop step, roll back second, roll back first, finish 2"
+	undos := []mark.Undo{{Step: "early"}, {Step: "late", Work: mark.Work{What: "the late undo"}}}
 	for name, c := range map[string]struct {
 		script         script
 		seq            int
@@ -104,6 +112,11 @@ func TestRun(t *testing.T) {
 		"a problem that a holder met is reported, though its parent is gone": {
 			script: script{byHolder: []string{"not back"}}, calls: "forbid 0, " + undo + ", forbid 0, finish 0", problems: []string{"not back"},
 		},
+		"run steps are undone last, in reverse, whatever one of them does": {
+			script: script{undos: undos, fail: "undo late"}, calls: "forbid 0, " + undo + ", forbid 0, undo late, drop late, undo early, drop early, finish 0",
+			problems: []string{"the late undo was not run: denied. Run it by hand"},
+		},
+		"a step leaves them to the run": {script: script{undos: undos}, seq: 2, calls: "forbid 2, " + undo},
 		"nothing is undone while new starts are possible": {
 			script: script{fail: "forbid 0"}, calls: "forbid 0", held: []string{"the cleanup could not start: denied"},
 		},

@@ -3,6 +3,7 @@ package undo
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"sync"
 
 	"github.com/refit-project/refit/internal/await"
@@ -52,9 +53,20 @@ func (d direct) ReleaseNode(in wire.Unhold) (hold.Released, error) {
 	return persist(d, func() (hold.Released, error) { return d.u.ReleaseNode(d.ctx, in) })
 }
 
-func (d direct) RollBack(in wire.RollBack) ([]string, error) {
+func (d direct) RollBack(in wire.RollBack) (wire.RolledBack, error) {
 	closed := func(mark.Writer) (bool, error) { return false, nil }
-	return persist(d, func() ([]string, error) { return d.u.RollBack(d.ctx, in, mark.Writer{Token: rand.Text()}, closed) })
+	return persist(d, func() (wire.RolledBack, error) {
+		return d.u.RollBack(d.ctx, in, mark.Writer{Token: rand.Text()}, closed)
+	})
+}
+
+func (d direct) RunUndo(wire.Undo) (wire.Outcome, error) {
+	return wire.Outcome{}, errors.New("its command is kept in Temporal, which --force doesn't ask")
+}
+
+func (d direct) DropUndo(in wire.Undo) error {
+	_, err := persist(d, func() (struct{}, error) { return struct{}{}, d.u.DropUndo(d.ctx, in) })
+	return err
 }
 
 func (d direct) Record(in wire.Problem) error {

@@ -13,7 +13,7 @@ import (
 // RollBack puts a release back, unless its step has been committed or settled.
 // It waits for another workflow that is doing the same, while isOpen says so:
 // two that took the step from each other in turn would never finish.
-func (u Undoer) RollBack(ctx context.Context, in wire.RollBack, me mark.Writer, isOpen func(mark.Writer) (bool, error)) ([]string, error) {
+func (u Undoer) RollBack(ctx context.Context, in wire.RollBack, me mark.Writer, isOpen func(mark.Writer) (bool, error)) (wire.RolledBack, error) {
 	var listed bool
 	lock := u.Lock(in.Run)
 	found, err := lock.Amend(ctx, in.Seq, func(step *mark.Step) error {
@@ -31,7 +31,7 @@ func (u Undoer) RollBack(ctx context.Context, in wire.RollBack, me mark.Writer, 
 		return nil
 	})
 	if err != nil || !found || !listed {
-		return nil, err
+		return wire.RolledBack{}, err
 	}
 	permit := func(ctx context.Context) error {
 		found, err := lock.Amend(ctx, in.Seq, me.Check)

@@ -31,9 +31,11 @@ func (u Undoer) Lock(run wire.Run) lock.Lock { return lock.Lock{Cluster: u.Clust
 // marks. The nodes are listed second: a claim that the list misses can no longer
 // become a hold.
 func (u Undoer) Forbid(ctx context.Context, scope wire.Run) (marks wire.Marks, err error) {
-	if marks.Step, marks.Problems, err = u.Lock(scope).Forbid(ctx, scope.Seq); err != nil {
+	left, err := u.Lock(scope).Forbid(ctx, scope.Seq)
+	if err != nil {
 		return marks, err
 	}
+	marks.Step, marks.Undos, marks.Problems = left.Step, left.Undos, left.Problems
 	marked, err := hold.Of(ctx, u.Cluster, scope.Owner)
 	for _, n := range marked {
 		if scope.Seq == 0 || n.Mark.Seq <= scope.Seq {
@@ -61,6 +63,11 @@ func (u Undoer) StopWork(ctx context.Context, in wire.Work) (wire.Outcome, error
 // ReleaseNode restores a node, unless work on it may still be running.
 func (u Undoer) ReleaseNode(ctx context.Context, in wire.Unhold) (hold.Released, error) {
 	return hold.Release(ctx, u.Cluster, in.Node, in.Owner, in.Seq, in.Stopped)
+}
+
+// DropUndo takes an undo that has been dealt with out of the lock's mark.
+func (u Undoer) DropUndo(ctx context.Context, in wire.Undo) error {
+	return u.Lock(in.Run).DropUndo(ctx, in.Undo.Step)
 }
 
 // RecordProblem keeps a problem in the lock's mark.

@@ -4,13 +4,23 @@ package wire
 
 import "github.com/refit-project/refit/spec"
 
-// The child workflows, and the signal with which a step reports to its run.
+// The child workflows.
 const (
 	WorkflowTerraformStep = "TerraformStep"
 	WorkflowNodesStep     = "NodesStep"
 	WorkflowNode          = "Node"
 	WorkflowHelmStep      = "HelmStep"
-	SignalProgress        = "progress"
+	WorkflowRunStep       = "RunStep"
+	WorkflowNotify        = "Notify"
+)
+
+// The signals between a run and its step.
+const (
+	// SignalProgress has a Progress, and SignalActivity an Activity. Both go to the run.
+	SignalProgress = "progress"
+	SignalActivity = "activity"
+	// SignalYield asks a roll to start no more nodes, and to return.
+	SignalYield = "yield"
 )
 
 // The activities that take a run forward.
@@ -21,6 +31,11 @@ const (
 	OpenStep  = "OpenStep"
 	EndWork   = "EndWork"
 	Audit     = "Audit"
+	CheckRun  = "CheckRun"
+	CommitRun = "CommitRun"
+
+	RunCommand       = "RunCommand"
+	SendNotification = "SendNotification"
 
 	TerraformPlan     = "TerraformPlan"
 	TerraformApply    = "TerraformApply"
@@ -49,6 +64,8 @@ const (
 	StopWork        = "StopWork"
 	ReleaseNode     = "ReleaseNode"
 	RollBackRelease = "RollBackRelease"
+	RunUndo         = "RunUndo"
+	DropUndo        = "DropUndo"
 	RecordProblem   = "RecordProblem"
 	Finish          = "Finish"
 )
@@ -63,15 +80,3 @@ const (
 
 // FolderQueue is the task queue of the workers that share one state folder.
 func FolderQueue(cluster, folderID string) string { return spec.TaskQueue(cluster) + "/" + folderID }
-
-// Doing words an activity for a status line.
-func Doing(activity string) string { return doing[activity] }
-
-var doing = map[string]string{
-	TerraformPlan: "planning", TerraformApply: "applying", AwaitControlPlane: "validating",
-	AwaitBudget: "waiting for room", AwaitNodes: "validating",
-	ClaimNode: "cordoning", HoldNode: "cordoning", DrainNode: "draining",
-	UpgradeNode: "upgrading", ValidateNode: "validating", AwaitWorkloads: "waiting for its workloads",
-	UpgradeRelease: "upgrading", StopHolder: "cleaning up", StopWork: "cleaning up",
-	ReleaseNode: "releasing", RollBackRelease: "rolling back",
-}

@@ -9,15 +9,18 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// Roll is how far a roll has come. It is carried over when NodesStep continues as new.
+// Roll is how far a roll has come.
 type Roll struct {
 	// Rolled has names, not UIDs: a node that its command registers anew has had its turn.
 	Rolled []string `json:"rolled,omitempty"`
 	// Passes counts the times that all due nodes were done, only for more to appear.
-	Passes     int    `json:"passes,omitempty"`
-	CanaryDone bool   `json:"canaryDone,omitempty"`
-	Upgraded   int    `json:"upgraded,omitempty"`
-	Result     Result `json:"result,omitzero"`
+	Passes     int  `json:"passes,omitempty"`
+	CanaryDone bool `json:"canaryDone,omitempty"`
+	// Upgraded leaves out the nodes that had gone, or were at the target, when their turn came.
+	Upgraded []string `json:"upgraded,omitempty"`
+	// Failed and Yielded say why the roll stopped before its end.
+	Failed  []string `json:"failed,omitempty"`
+	Yielded bool     `json:"yielded,omitempty"`
 }
 
 // Nodes asks about a step's nodes.

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/mark"
@@ -14,7 +16,8 @@ type Run struct {
 	// Identity is the UID of the cluster's kube-system namespace.
 	Identity types.UID  `json:"identity"`
 	Owner    mark.Owner `json:"owner"`
-	// Seq counts the steps from 1. It is 0 for the run as a whole.
+	// Seq counts the starts of steps from 1, so one that is retried or resumed has
+	// a new one. It is 0 for the run as a whole.
 	Seq int `json:"seq,omitempty"`
 }
 
@@ -30,6 +33,8 @@ type Resolved struct {
 	Run
 	Upgrade spec.Upgrade `json:"upgrade"`
 	Dir     source.Dir   `json:"dir"`
+	// Notify is true if the worker has somewhere to send notifications.
+	Notify bool `json:"notify,omitempty"`
 }
 
 // Step is the input of a step's workflow.
@@ -39,6 +44,10 @@ type Step struct {
 	Dir  source.Dir `json:"dir"`
 	// Version is the step's own, or else the upgrade's.
 	Version string `json:"version,omitempty"`
+	// Until is when the window closes, and no more nodes may start.
+	Until time.Time `json:"until,omitzero"`
+	// NodesSkipped is true once an answer has added to the nodes to skip.
+	NodesSkipped bool `json:"nodesSkipped,omitempty"`
 }
 
 // Opened is the cluster as a step found it.
@@ -50,19 +59,32 @@ type Opened struct {
 	Releases []mark.Release `json:"releases,omitempty"`
 }
 
-// Result is what a child workflow did: its result, or the detail of its error.
+// Result is what a child workflow did: its result, or the detail of its error. A
+// step that is started again is given its last one, and adds to it.
 type Result struct {
 	Summary string `json:"summary,omitempty"`
 	// Changed is true if anything may have changed.
-	Changed bool     `json:"changed,omitempty"`
-	Skipped bool     `json:"skipped,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
+	Changed bool        `json:"changed,omitempty"`
+	Skipped bool        `json:"skipped,omitempty"`
+	Changes []string    `json:"changes,omitempty"`
+	Undone  []string    `json:"undone,omitempty"`
+	Notes   []string    `json:"notes,omitempty"`
+	Time    []spec.Span `json:"time,omitempty"`
+	Slowest []spec.Span `json:"slowest,omitempty"`
+	Roll    Roll        `json:"roll,omitzero"`
 }
 
 // Progress is a step's summary so far.
 type Progress struct {
 	Seq     int    `json:"seq"`
 	Summary string `json:"summary"`
+}
+
+// Activity is what one of a step's workflows has been busy with for a while. With
+// no Doing and no Waiting, that has ended.
+type Activity struct {
+	Seq  int       `json:"seq"`
+	Work spec.Work `json:"work"`
 }
 
 // Release is one release of a Helm step.

@@ -6,6 +6,8 @@ import "github.com/refit-project/refit/internal/mark"
 type Marks struct {
 	Step  *mark.Step   `json:"step,omitempty"`
 	Nodes []MarkedNode `json:"nodes,omitempty"`
+	// Undos are those of the run steps that have started, oldest first.
+	Undos []mark.Undo `json:"undos,omitempty"`
 	// Problems are those that any settle of the run has recorded.
 	Problems []string `json:"problems,omitempty"`
 }
@@ -31,6 +33,18 @@ type RollBack struct {
 	Release mark.Release `json:"release"`
 }
 
+// RolledBack is what a rollback undid, and what it left alone.
+type RolledBack struct {
+	Undone []string `json:"undone,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+}
+
+// Undo names the undo command of a run step.
+type Undo struct {
+	Run
+	Undo mark.Undo `json:"undo"`
+}
+
 // Problem is something that needs a person.
 type Problem struct {
 	Run
@@ -43,4 +57,6 @@ type Abandoned struct {
 	Runs []Run `json:"runs,omitempty"`
 	// Left describes the marks that are not to be touched.
 	Left []string `json:"left,omitempty"`
+	// Notify is true if the worker has somewhere to send notifications.
+	Notify bool `json:"notify,omitempty"`
 }

@@ -31,6 +31,17 @@ func (n Node) Work() mark.Work {
 	return mark.Work{Key: n.key(string(n.Node.UID)), What: "the command for node " + n.Node.Name}
 }
 
+// Command is a run step's command.
+func (s Step) Command() mark.Work {
+	return mark.Work{Key: s.key("run"), What: "the command of step " + s.Spec.Name}
+}
+
+// Undo is a run step's undo. It has one key, however often the step is retried.
+func (s Step) Undo() mark.Undo {
+	key := Run{Owner: s.Owner}.key("undo-" + s.Spec.Name)
+	return mark.Undo{Step: s.Spec.Name, Work: mark.Work{Key: key, What: "the undo of step " + s.Spec.Name}}
+}
+
 // Work names work in a step's mark or, with Node and Fence, in a node's.
 type Work struct {
 	Run
@@ -47,10 +58,11 @@ type Outcome struct {
 	Phase runner.Phase `json:"phase,omitempty"`
 	Error string       `json:"error,omitempty"`
 
-	// Pending, Summary and Refusal describe a plan, and hold none of its values.
-	Pending bool   `json:"pending,omitempty"`
-	Summary string `json:"summary,omitempty"`
-	Refusal string `json:"refusal,omitempty"`
+	// Pending, Summary, Changes and Refusal describe a plan, and hold none of its values.
+	Pending bool     `json:"pending,omitempty"`
+	Summary string   `json:"summary,omitempty"`
+	Changes []string `json:"changes,omitempty"`
+	Refusal string   `json:"refusal,omitempty"`
 	// NoPlan is true if an apply didn't start, because its plan is gone.
 	NoPlan bool `json:"noPlan,omitempty"`
 }

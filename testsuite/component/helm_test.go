@@ -135,9 +135,9 @@ func TestSomeoneElsesRevisionIsNeitherRolledBackNorOverwritten(t *testing.T) {
 	lab.Must(t, err)
 	_, err = a.upgrade(a.client(us, nil), before)
 	wantError(t, err, fault.Failed, "someone else made revision 3")
-	notes, err := a.client(us, nil).RollBack(t.Context(), before)
-	if err != nil || len(notes) != 1 || !strings.Contains(notes[0], "was not rolled back") {
-		t.Errorf("notes %q, error %v", notes, err)
+	back, err := a.client(us, nil).RollBack(t.Context(), before)
+	if err != nil || len(back.Undone) > 0 || len(back.Notes) != 1 || !strings.Contains(back.Notes[0], "was not rolled back") {
+		t.Errorf("got %q, error %v", back, err)
 	}
 	a.want(3, "deployed", "theirs")
 }

@@ -25,7 +25,7 @@ func TestOneOfManyRunsGetsTheLock(t *testing.T) {
 			case fault.KindOf(err) != fault.Refused:
 				t.Errorf("run %d: %v", i, err)
 			default: // a loser's cleanup must leave the lock alone
-				if _, _, err := l.Forbid(t.Context(), 0); err != nil || l.Unlock(t.Context()) != nil {
+				if _, err := l.Forbid(t.Context(), 0); err != nil || l.Unlock(t.Context()) != nil {
 					t.Errorf("run %d could not clean up: %v", i, err)
 				}
 			}
@@ -47,7 +47,7 @@ func TestAClosedStepStaysClosed(t *testing.T) {
 	if again, err := l.OpenStep(ctx, mark.Step{Seq: 1, Releases: []mark.Release{{Name: "app", Good: 2}}}); err != nil || again.Releases[0].Good != 1 {
 		t.Fatalf("a repeat recorded %+v (%v)", again, err)
 	}
-	_, _, err = l.Forbid(ctx, 1)
+	_, err = l.Forbid(ctx, 1)
 	lab.Must(t, err)
 	lab.Must(t, l.RemoveStep(ctx, 1))
 
@@ -55,7 +55,7 @@ func TestAClosedStepStaysClosed(t *testing.T) {
 	_, err = l.OpenStep(ctx, first)
 	wantError(t, err, fault.Failed, "this step has been closed")
 	lab.Must(t, l.Check(ctx, 2))
-	_, _, err = l.Forbid(ctx, 0)
+	_, err = l.Forbid(ctx, 0)
 	lab.Must(t, err)
 	wantError(t, l.Check(ctx, 2), fault.Failed, "revoked")
 	lab.Must(t, l.Unlock(ctx))

@@ -1,0 +1,15 @@
+// Package doing words activities for people. It is apart from wire so that a
+// client needs none of the Kubernetes libraries.
+package doing
+
+// Of returns a word or two for a status line, or nothing for an activity that is only bookkeeping.
+func Of(activity string) string { return words[activity] }
+
+var words = map[string]string{
+	"TerraformPlan": "planning", "TerraformApply": "applying", "AwaitControlPlane": "validating",
+	"AwaitBudget": "waiting for room", "AwaitNodes": "validating",
+	"ClaimNode": "cordoning", "HoldNode": "cordoning", "DrainNode": "draining",
+	"UpgradeNode": "upgrading", "ValidateNode": "validating", "AwaitWorkloads": "waiting for its workloads",
+	"UpgradeRelease": "upgrading", "RunCommand": "running", "StopHolder": "cleaning up", "StopWork": "cleaning up",
+	"ReleaseNode": "releasing", "RollBackRelease": "rolling back", "RunUndo": "undoing",
+}

@@ -1,0 +1,64 @@
+package lock
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// AddUndo makes an undo due, before step seq starts the command that it undoes.
+func (l Lock) AddUndo(ctx context.Context, seq int, undo mark.Undo) error {
+	return l.update(ctx, func(m *mark.Lock) error {
+		if err := permits(m, seq); err != nil {
+			return err
+		}
+		if undoOf(m, undo.Step) < 0 {
+			m.Undos = append(m.Undos, undo)
+		}
+		return nil
+	})
+}
+
+// AssignUndo returns the only state folder in which a step's undo may start, which
+// is the first one offered. It returns nothing if the undo is no longer due.
+func (l Lock) AssignUndo(ctx context.Context, step, folder string) (standing string, err error) {
+	err = l.update(ctx, func(m *mark.Lock) error {
+		standing = ""
+		if i := undoOf(m, step); i >= 0 {
+			standing = cmp.Or(m.Undos[i].Work.Folder, folder)
+			m.Undos[i].Work.Folder = standing
+		}
+		return nil
+	})
+	return standing, err
+}
+
+// DropUndo forgets an undo that has been dealt with.
+func (l Lock) DropUndo(ctx context.Context, step string) error {
+	return l.update(ctx, func(m *mark.Lock) error {
+		if i := undoOf(m, step); i >= 0 {
+			m.Undos = slices.Delete(m.Undos, i, i+1)
+		}
+		return nil
+	})
+}
+
+// Commit is the one write after which no undo is due. It fails once a cleanup has begun.
+func (l Lock) Commit(ctx context.Context) error {
+	return l.update(ctx, func(m *mark.Lock) error {
+		if err := permits(m, 0); err != nil {
+			return err
+		}
+		m.Undos = nil
+		return nil
+	})
+}
+
+func undoOf(m *mark.Lock, step string) int {
+	if m == nil {
+		return -1
+	}
+	return slices.IndexFunc(m.Undos, func(undo mark.Undo) bool { return undo.Step == step })
+}

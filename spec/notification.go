@@ -1,0 +1,30 @@
+package spec
+
+import "time"
+
+// Notification is what a worker posts to REFIT_NOTIFY_URL in the json format.
+type Notification struct {
+	Event      Event     `json:"event"`
+	At         time.Time `json:"at"`
+	Cluster    string    `json:"cluster"`
+	WorkflowID string    `json:"workflowId"`
+	RunID      string    `json:"runId"`
+	Phase      Phase     `json:"phase"`
+	To         string    `json:"to,omitempty"`
+	// Message, Question, Skipped and Undone are those of the run's Status.
+	Message  string    `json:"message,omitempty"`
+	Question *Question `json:"question,omitempty"`
+	Skipped  []string  `json:"skipped,omitempty"`
+	Undone   []string  `json:"undone,omitempty"`
+}
+
+// Event is the occasion of a notification.
+type Event string
+
+// The events.
+const (
+	EventQuestion Event = "question"
+	// EventFailure comes when the cleanup starts, and EventEnd when it is over.
+	EventFailure Event = "failure"
+	EventEnd     Event = "end"
+)

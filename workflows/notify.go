@@ -1,0 +1,65 @@
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	// After this long a notification is no longer news.
+	notifyWithin   = 15 * time.Minute
+	notifyAttempt  = 10 * time.Second
+	notifyLastWord = 2 * time.Second
+)
+
+// notification is a workflow of its own so that its retries hold nothing up.
+func notification(ctx workflow.Context, n spec.Notification) error {
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: notifyAttempt, RetryPolicy: &temporal.RetryPolicy{MaximumInterval: time.Minute},
+	}), wire.SendNotification, n).Get(ctx, nil)
+}
+
+func (r *run) notify(ctx workflow.Context, event spec.Event) {
+	if s := r.status; r.in.Notify {
+		send(ctx, fmt.Sprint(event, "-", r.questions), spec.Notification{
+			Event: event, Cluster: s.Cluster, WorkflowID: s.WorkflowID, RunID: s.RunID, Phase: s.Phase, To: s.To,
+			Message: s.Message, Question: s.Question, Skipped: s.Skipped, Undone: s.Undone,
+		})
+	}
+}
+
+// notifyRepair gives the end of a run that could not tell it. A repair that is
+// refused again and again is told of once, since the ID repeats.
+func notifyRepair(ctx workflow.Context, run wire.Run, repaired spec.Repaired, end ending) {
+	n := spec.Notification{
+		Event: spec.EventEnd, Cluster: run.Cluster, WorkflowID: run.Owner.WorkflowID, RunID: run.Owner.RunID,
+		Phase: spec.PhaseTerminated, Message: end.message, Undone: repaired.Settled,
+	}
+	if !end.ok() {
+		n.Phase = spec.PhaseNeedsPerson
+	}
+	send(ctx, "repair-"+string(n.Phase), n)
+}
+
+func send(ctx workflow.Context, name string, n spec.Notification) {
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	n.At = workflow.Now(ctx).UTC()
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: "refit-notify/" + n.RunID + "/" + name, StaticSummary: "notification: " + string(n.Event),
+		WorkflowIDReusePolicy:    enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ParentClosePolicy:        enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowExecutionTimeout: notifyWithin,
+	}), wire.WorkflowNotify, n)
+	if n.Event == spec.EventEnd {
+		// A child starts only while its parent is open, and local mode's worker leaves with the run.
+		_ = child.GetChildWorkflowExecution().Get(ctx, nil)
+		_, _ = workflow.AwaitWithTimeout(ctx, notifyLastWord, child.IsReady)
+	}
+}

@@ -1,0 +1,139 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	maxDecisions = 200
+	maxName      = 200
+	maxReason    = 1000
+)
+
+// verbs is in the order in which signals that arrived together are taken, after the
+// first: the SDK doesn't keep their own order, and in this one a doubt stops the run.
+var verbs = []struct {
+	spec.Verb
+	done, description string
+}{
+	{spec.VerbReject, "rejected", "Answer the open question by ending the run. Takes the question's ID."},
+	{spec.VerbRetry, "retried", "Answer the open question by trying again. Takes the question's ID."},
+	{spec.VerbSkip, "skipped", "Answer the open question by going on without what failed. Takes the question's ID."},
+	{spec.VerbApprove, "approved", "Answer the open question by going on. Takes the question's ID."},
+	{spec.VerbIgnoreWindows, "told to ignore its windows", "Go on outside the upgrade's windows."},
+	{spec.VerbResume, "resumed", "Go on after a pause."},
+	{spec.VerbPause, "paused", "Stop before the next step or node, holding no node."},
+}
+
+// takeSteering serves each verb as a signal and as an update.
+func (r *run) takeSteering(ctx workflow.Context) error {
+	signals := workflow.NewSelector(ctx)
+	for _, verb := range verbs {
+		channel := workflow.GetSignalChannelWithOptions(ctx, string(verb.Verb), workflow.SignalChannelOptions{Description: verb.description})
+		signals.AddReceive(channel, func(workflow.ReceiveChannel, bool) {
+			var in spec.Steer
+			if channel.ReceiveAsync(&in) {
+				_, _ = r.steer(ctx, verb.Verb, in) // a signal has no way to answer
+			}
+		})
+		err := workflow.SetUpdateHandlerWithOptions(ctx, string(verb.Verb),
+			func(_ workflow.Context, in spec.Steer) (spec.Decision, error) { return r.steer(ctx, verb.Verb, in) },
+			workflow.UpdateHandlerOptions{Description: verb.description, Validator: func(in spec.Steer) error { return r.accepts(ctx, verb.Verb, in) }})
+		if err != nil {
+			return err
+		}
+	}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for {
+			signals.Select(ctx)
+		}
+	})
+	return nil
+}
+
+func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.Decision, error) {
+	if err := r.accepts(ctx, verb, in); err != nil {
+		return spec.Decision{}, err
+	}
+	d := spec.Decision{Verb: verb, At: workflow.Now(ctx).UTC(), By: text.Clip(in.By, maxName), Reason: text.Clip(in.Reason, maxReason)}
+	switch verb {
+	case spec.VerbPause, spec.VerbResume:
+		r.status.Paused = verb == spec.VerbPause
+	case spec.VerbIgnoreWindows:
+		r.ignoresWindows = true
+	default:
+		d.Question, d.Step = in.ID, r.status.Question.Step
+		r.answer, r.status.Question = d, nil
+	}
+	r.status.Decisions = append(r.status.Decisions[max(0, len(r.status.Decisions)+1-maxDecisions):], d)
+	return d, nil
+}
+
+func (r *run) accepts(ctx workflow.Context, verb spec.Verb, in spec.Steer) error {
+	var err error
+	switch s := r.status; {
+	case ctx.Err() != nil || s.Phase == spec.PhaseCleaningUp || s.Phase.Final():
+		err = errors.New("the run is ending")
+	case verb == spec.VerbPause && s.Paused:
+		err = errors.New("the run is paused already")
+	case verb == spec.VerbResume && !s.Paused:
+		err = errors.New("the run is not paused")
+	case verb == spec.VerbIgnoreWindows && r.ignoresWindows:
+		err = errors.New("the run ignores its windows already")
+	case verb != spec.VerbPause && verb != spec.VerbResume && verb != spec.VerbIgnoreWindows:
+		err = answers(s, verb, in.ID)
+	}
+	if err != nil {
+		return temporal.NewNonRetryableApplicationError(err.Error(), spec.ErrorNotTaken, nil)
+	}
+	return nil
+}
+
+// answers says why a verb is no answer to the open question, if it isn't.
+func answers(s spec.Status, verb spec.Verb, id string) error {
+	q := s.Question
+	if i := slices.IndexFunc(s.Decisions, func(d spec.Decision) bool { return id != "" && d.Question == id }); i >= 0 {
+		return fmt.Errorf("question %s has been answered: it was %s", id, describe(s.Decisions[i]))
+	}
+	switch {
+	case q == nil:
+		return errors.New("no question is open")
+	case id == "":
+		return fmt.Errorf("an answer needs the question's ID, which is %s", q.ID)
+	case id != q.ID:
+		return fmt.Errorf("the open question is %s, of step %s, and not %q", q.ID, q.Step, text.Clip(id, maxName))
+	}
+	var choices []string
+	for _, c := range q.Choices {
+		if c.Verb == verb {
+			return nil
+		}
+		choices = append(choices, string(c.Verb))
+	}
+	return fmt.Errorf("question %s takes %s, and not %s", q.ID, strings.Join(choices, " or "), verb)
+}
+
+// describe words a decision: "approved by ana (ticket 7)".
+func describe(d spec.Decision) (words string) {
+	for _, verb := range verbs {
+		if verb.Verb == d.Verb {
+			words = verb.done
+		}
+	}
+	if d.By != "" {
+		words += " by " + d.By
+	}
+	if d.Reason != "" {
+		words += " (" + d.Reason + ")"
+	}
+	return strings.Join(strings.Fields(words), " ")
+}

@@ -1,0 +1,165 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/refit-project/refit/internal/settle"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+var stepWorkflows = map[string]string{
+	"terraform": wire.WorkflowTerraformStep, "nodes": wire.WorkflowNodesStep, "helm": wire.WorkflowHelmStep, "run": wire.WorkflowRunStep,
+}
+
+// stepRun is one step as the Upgrade workflow sees it. A step's own workflow never
+// waits for a person or a window: it settles and closes, and is started again.
+type stepRun struct {
+	run    *run
+	spec   spec.Step
+	status *spec.StepStatus
+	result wire.Result
+	starts int
+}
+
+func (r *run) step(ctx workflow.Context, i int) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	s := &stepRun{run: r, spec: r.in.Upgrade.Steps[i], status: &r.status.Steps[i]}
+	s.status.State, s.status.StartedAt = spec.StepRunning, workflow.Now(ctx).UTC()
+	end := judge(ctx, s.see(ctx))
+	if end.severity == refused && r.changed { // "refused" promises that nothing was changed
+		end.severity = failed
+	}
+	s.ended(ctx, end)
+	return end.asError()
+}
+
+// see sees the step through.
+func (s *stepRun) see(ctx workflow.Context) error {
+	for !s.result.Skipped {
+		until, err := s.gate(ctx)
+		if err != nil {
+			return err
+		}
+		if s.spec.Approval != nil {
+			return s.approval(ctx)
+		}
+		switch end := s.start(ctx, until); {
+		case end.ok() && s.result.Roll.Yielded:
+		case end.ok() || end.severity == needsPerson || ctx.Err() != nil || s.spec.OnFailure != spec.OnFailureAsk:
+			return end.asError()
+		default:
+			if end = s.askAbout(ctx, end); !end.ok() {
+				return end
+			}
+		}
+	}
+	return nil
+}
+
+func (s *stepRun) input() wire.Step {
+	r := s.run
+	return wire.Step{Run: r.in.Run, Spec: s.spec, Dir: r.in.Dir, Version: r.in.Upgrade.Target(s.spec), NodesSkipped: r.nodesSkipped}
+}
+
+// start runs the step's workflow once.
+func (s *stepRun) start(ctx workflow.Context, until time.Time) (end ending) {
+	r, in := s.run, s.input()
+	r.seq++
+	in.Seq, in.Until = r.seq, until
+	id, about := fmt.Sprintf("%s/%s/%s", spec.WorkflowID(in.Cluster), in.Owner.Key(), s.spec.Name), s.spec.Name
+	if s.starts++; s.starts > 1 {
+		id, about = fmt.Sprint(id, ".", s.starts), fmt.Sprintf("%s (part %d)", about, s.starts)
+	}
+	s.result.Roll.Failed, s.result.Roll.Yielded = nil, false
+	s.status.WorkflowID, r.open = id, s.status
+
+	child := startChild(ctx, stepWorkflows[s.spec.Kind()], id, about, in, s.result)
+	if s.spec.Nodes != nil {
+		if workflow.Await(ctx, func() bool { return r.status.Paused || child.IsReady() }) == nil && !child.IsReady() {
+			child.SignalChildWorkflow(ctx, wire.SignalYield, nil)
+		}
+	}
+	s.result, end = awaitChild(ctx, child, s.result)
+	s.status.Active, r.open = nil, nil
+	r.changed = r.changed || s.result.Changed || end.severity == failed
+	s.publish()
+	return end
+}
+
+func (s *stepRun) approval(ctx workflow.Context) error {
+	opened, err := call[wire.Opened](ctx, wire.CheckRun, s.spec.Name, s.input())
+	if err != nil {
+		return err
+	}
+	if opened.Past {
+		s.result = past(s.spec, s.result)
+		return nil
+	}
+	answer, err := s.ask(ctx, cmp.Or(strings.TrimSpace(s.spec.Approval.Message), "May the upgrade go on?"), s.spec.Approval.Timeout,
+		spec.Choice{Verb: spec.VerbApprove, Effect: "go on"}, endTheRun)
+	if err != nil {
+		return err
+	}
+	if s.result.Summary = describe(answer); answer.Verb == spec.VerbReject {
+		return ending{failed, fmt.Sprintf("step %s was %s", s.spec.Name, describe(answer))}
+	}
+	return nil
+}
+
+// askAbout settles a step that has failed, and asks what to do. A success means to go on.
+func (s *stepRun) askAbout(ctx workflow.Context, failure ending) ending {
+	r, scope := s.run, s.run.in.Run
+	scope.Seq = r.seq
+	report := settle.Run(cleanup(ctx), scope) // its workflow may have been terminated
+	failure = failure.settled(report, &r.status.Undone, &r.status.Notes)
+	if len(report.Held) > 0 || failure.severity == needsPerson {
+		return failure
+	}
+	if _, err := call[wire.Opened](ctx, wire.CheckRun, s.spec.Name, s.input()); err != nil {
+		return failure.and(judge(ctx, err))
+	}
+
+	what, rest, nodes := "step "+s.spec.Name, "the next step", s.result.Roll.Failed
+	if len(nodes) > 0 {
+		what, rest = text.List(nodes, 5), "the other nodes"
+	}
+	answer, err := s.ask(ctx, fmt.Sprintf("Step %s failed, and holds nothing now:\n%s", s.spec.Name, failure.message), 0,
+		spec.Choice{Verb: spec.VerbRetry, Effect: "try " + what + " again"},
+		spec.Choice{Verb: spec.VerbSkip, Effect: "leave " + what + " unfinished, and go on with " + rest},
+		endTheRun)
+	switch {
+	case err != nil:
+		return failure.and(judge(ctx, err))
+	case answer.Verb == spec.VerbReject:
+		return failure.and(ending{message: "The question was " + describe(answer) + "."})
+	case answer.Verb == spec.VerbSkip && len(nodes) > 0:
+		r.skipNodes(nodes)
+	case answer.Verb == spec.VerbSkip:
+		s.result.Skipped, s.result.Summary = true, describe(answer)
+		r.status.Skipped = append(r.status.Skipped, what)
+	}
+	return ending{}
+}
+
+// skipNodes holds for later steps too, which would take the nodes over two minors at once.
+func (r *run) skipNodes(names []string) {
+	r.nodesSkipped = true
+	for _, step := range r.in.Upgrade.Steps {
+		if step.Nodes != nil {
+			step.Nodes.Skip = slices.Concat(step.Nodes.Skip, names)
+		}
+	}
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		r.status.Skipped = append(r.status.Skipped, "node "+name)
+	}
+}

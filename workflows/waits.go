@@ -1,0 +1,117 @@
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/window"
+	"github.com/refit-project/refit/spec"
+)
+
+const maxQuestionSize = 8 << 10
+
+var endTheRun = spec.Choice{Verb: spec.VerbReject, Effect: "end the run"}
+
+// gate waits until the step may start, and returns when its window closes. An
+// approval changes nothing, so it can be given by day for a window at night.
+func (s *stepRun) gate(ctx workflow.Context) (until time.Time, err error) {
+	r := s.run
+	for err = ctx.Err(); err == nil; {
+		if r.status.Paused {
+			why := "waiting to be resumed, holding no node. Resume with: refit resume " + text.Shell(r.in.Cluster)
+			_, err = s.rest(ctx, "paused", why, 0, func() bool { return !r.status.Paused })
+			continue
+		}
+		if len(r.in.Upgrade.Windows) == 0 || r.ignoresWindows || s.spec.Approval != nil {
+			return time.Time{}, nil
+		}
+		var next opening
+		if next, err = nextWindow(ctx, r.in.Upgrade.Windows); err != nil {
+			break
+		}
+		wait := next.Opens.Sub(workflow.Now(ctx))
+		if wait <= 0 {
+			return next.Closes, nil
+		}
+		why := "waiting for the window that opens " + next.Local + ", holding no node. To go on now, repeat refit run with --ignore-windows"
+		_, err = s.rest(ctx, "waiting for a window", why, wait, func() bool { return r.status.Paused || r.ignoresWindows })
+	}
+	return time.Time{}, err
+}
+
+type opening struct {
+	Opens  time.Time `json:"opens"`
+	Closes time.Time `json:"closes,omitzero"`
+	// Local is Opens in the first window's zone.
+	Local string `json:"local"`
+	Error string `json:"error,omitempty"`
+}
+
+// nextWindow is recorded, since the time zone database changes between workers and releases.
+func nextWindow(ctx workflow.Context, written []spec.Window) (next opening, err error) {
+	now := workflow.Now(ctx)
+	err = workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "next window"}, func(workflow.Context) any {
+		windows := make([]window.Window, len(written))
+		for i, w := range written {
+			var err error
+			if windows[i], err = window.Parse(w.Days, w.Start, w.End, w.TimeZone); err != nil {
+				return opening{Error: fmt.Sprintf("this worker can't read windows[%d]: %v", i, err)}
+			}
+		}
+		opens, closes := window.Next(windows, now)
+		return opening{Opens: opens.UTC(), Closes: closes.UTC(), Local: opens.In(windows[0].Zone).Format("Mon 2006-01-02 15:04 MST")}
+	}).Get(&next)
+	if next.Error != "" {
+		err = ending{failed, next.Error}
+	}
+	return next, err
+}
+
+// ask waits for one of the choices. A timeout of 0 is none.
+func (s *stepRun) ask(ctx workflow.Context, about string, timeout spec.Duration, choices ...spec.Choice) (spec.Decision, error) {
+	r := s.run
+	r.questions++
+	// The owner's key keeps an answer to an earlier run's question from passing for this one.
+	q := &spec.Question{
+		ID: fmt.Sprintf("%.6s-%d", r.in.Owner.Key(), r.questions), Step: s.spec.Name, Text: text.Clip(about, maxQuestionSize), AskedAt: workflow.Now(ctx).UTC(),
+	}
+	if timeout > 0 {
+		q.Deadline = q.AskedAt.Add(time.Duration(timeout))
+	}
+	target := "--workflow-id " + text.Shell(r.status.WorkflowID)
+	if namespace := workflow.GetInfo(ctx).Namespace; namespace != "default" {
+		target += " --namespace " + text.Shell(namespace)
+	}
+	for _, c := range choices {
+		c.Command = fmt.Sprintf("refit %s %s --id %s", c.Verb, text.Shell(r.in.Cluster), q.ID)
+		c.TemporalCommand = fmt.Sprintf(`temporal workflow update execute %s --name %s --input '"%s"'`, target, c.Verb, q.ID)
+		q.Choices = append(q.Choices, c)
+	}
+	r.status.Question, r.status.Phase = q, spec.PhaseWaiting
+	r.notify(ctx, spec.EventQuestion)
+	answered, err := s.rest(ctx, "waiting for an answer", "waiting for an answer to question "+q.ID, time.Duration(timeout),
+		func() bool { return r.status.Question == nil })
+	if r.status.Question = nil; err == nil && !answered {
+		err = ending{failed, fmt.Sprintf("nobody answered step %s within %s. Run the same file again to be asked anew", s.spec.Name, timeout)}
+	}
+	return r.answer, err
+}
+
+// rest waits, with nothing held but the lock, until over is true or the timeout has passed.
+func (s *stepRun) rest(ctx workflow.Context, kind, why string, timeout time.Duration, over func() bool) (ok bool, err error) {
+	r := s.run
+	r.status.Phase, r.status.Waiting = spec.PhaseWaiting, why
+	stop := timed(withTimesheet(ctx, &s.result.Time), kind)
+	if timeout > 0 {
+		ok, err = workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{Timeout: timeout, TimerOptions: workflow.TimerOptions{Summary: kind}}, over)
+	} else {
+		ok, err = true, workflow.Await(ctx, over)
+	}
+	stop()
+	s.publish()
+	r.status.Phase, r.status.Waiting = spec.PhaseRunning, ""
+	return ok, err
+}
