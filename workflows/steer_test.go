@@ -41,13 +41,13 @@ func (w *world) tell(verb spec.Verb, id string) {
 // eachNodeTakes returns the nodes in the order of their commands.
 func (w *world) eachNodeTakes(d time.Duration, fail func(node string) bool) *[]string {
 	var started []string
-	w.OnActivity(wire.ValidateNode, mock.Anything, mock.Anything).After(d).Return(struct{}{}, nil)
 	answer(w, wire.UpgradeNode, func(in wire.Node) (wire.Outcome, error) {
 		if started = append(started, in.Node.Name); fail != nil && fail(in.Node.Name) {
 			return wire.Outcome{Phase: runner.Ended, Error: "no disk"}, nil
 		}
 		return wire.Outcome{Phase: runner.Ended}, nil
 	})
+	w.OnActivity(wire.ValidateNode, mock.Anything, mock.Anything).After(d).Return(struct{}{}, nil)
 	return &started
 }
 
@@ -117,11 +117,11 @@ func TestNodesStartOnlyInsideTheWindow(t *testing.T) {
 	w, _ := newWorld(t, 5, "{approval: {}},"+rollStep, `windows: [{days: [Sat, Sun], start: "23:00", end: "01:00", timeZone: Europe/Berlin}]`)
 	w.SetStartTime(time.Date(2026, 3, 27, 12, 0, 0, 0, time.UTC)) // the clocks go forward that Sunday
 	var starts []string
-	w.OnActivity(wire.ValidateNode, mock.Anything, mock.Anything).After(70*time.Minute).Return(struct{}{}, nil)
 	answer(w, wire.ClaimNode, func(wire.Node) (string, error) {
 		starts = append(starts, w.Now().UTC().Format("Jan 2 15:04"))
 		return "fence", nil
 	})
+	w.eachNodeTakes(70*time.Minute, nil)
 	w.at(t, time.Hour, func(s spec.Status) { w.tell(spec.VerbApprove, s.Question.ID) })
 	w.at(t, 4*24*time.Hour, func(s spec.Status) {
 		want(t, "waiting", strings.Contains(s.Waiting, "opens Sat 2026-04-04 23:00 CEST"), true)

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
@@ -58,6 +59,7 @@ func newWorld(t *testing.T, nodes int, steps string, top ...string) (*world, spe
 	suite.SetLogger(logging.Temporal(zap.NewNop()))
 	w := &world{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), calls: map[string]int{}}
 	w.SetTestTimeout(time.Minute)
+	w.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a busy machine is no deadlock
 	Register(w)
 	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane, wire.AwaitNodes, wire.RecordProblem, wire.CommitRun, wire.SendNotification} {
 		always(w, name, struct{}{}, nil)

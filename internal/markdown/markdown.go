@@ -7,7 +7,7 @@ import (
 )
 
 // plain is text in which no renderer finds markup, a link, an emoji or a list.
-var plain = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9 ,;/()'%+=→-]|[.:]( |$)|\.[0-9])*$`)
+var plain = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9 ,;/()'%+=→-]|[.:]( |$)|[.:][0-9])*$`)
 
 var (
 	listItem  = regexp.MustCompile(`^\d+[.)]( |$)`)
