@@ -56,8 +56,18 @@ func (r Run) messages(ctx context.Context) (all []message, _ error) {
 // nameSenders names the client that sent each decision that has no By: workflow
 // code can't see it. Those that known has already cost no second look.
 func (r Run) nameSenders(ctx context.Context, decisions, known []spec.Decision) {
-	named := copy(decisions, known)
-	if !slices.ContainsFunc(decisions[named:], func(d spec.Decision) bool { return d.By == "" }) {
+	unseen := false
+	for i, d := range decisions {
+		if d.By != "" {
+			continue
+		}
+		if k := slices.IndexFunc(known, func(k spec.Decision) bool { return k.Verb == d.Verb && k.At.Equal(d.At) }); k >= 0 {
+			decisions[i].By = known[k].By
+		} else {
+			unseen = true
+		}
+	}
+	if !unseen {
 		return
 	}
 	if messages, err := r.messages(ctx); err == nil { // or they stay nameless

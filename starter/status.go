@@ -52,10 +52,8 @@ func (r Run) status(ctx context.Context, known spec.Status) (spec.Status, error)
 func (r Run) openStatus(ctx context.Context, d *workflowservice.DescribeWorkflowExecutionResponse, known spec.Status) spec.Status {
 	s, err := query[spec.Status](ctx, r, r.WorkflowID, r.RunID)
 	if err != nil {
+		known = r.orRecalled(ctx, known)
 		known.Waiting = r.noWorker()
-		if known.Phase == spec.PhasePreflight && len(d.GetPendingChildren()) > 0 {
-			known.Phase = spec.PhaseRunning
-		}
 		return known
 	}
 	if s.Phase.Final() { // it has closed since it was described
@@ -71,6 +69,17 @@ func (r Run) openStatus(ctx context.Context, d *workflowservice.DescribeWorkflow
 		}
 	}
 	return s
+}
+
+// orRecalled returns known, unless nothing is known yet.
+func (r Run) orRecalled(ctx context.Context, known spec.Status) spec.Status {
+	if len(known.Steps) == 0 {
+		if recalled, err := r.recall(ctx); err == nil {
+			return recalled
+		}
+	}
+	known.Steps = slices.Clone(known.Steps) // the caller's copy stays as it is
+	return known
 }
 
 // hasChild is false for a step at rest.
@@ -121,7 +130,7 @@ func (r Run) closedStatus(ctx context.Context, d *workflowservice.DescribeWorkfl
 	}
 	// No workflow code ran at this close, so the last word is the query's.
 	if s, err = query[spec.Status](ctx, r, r.WorkflowID, r.RunID); err != nil {
-		s = known
+		s = r.orRecalled(ctx, known)
 	}
 	s.Phase, s.EndedAt, s.Waiting, s.Question = spec.PhaseTerminated, info.GetCloseTime().AsTime(), "", nil
 	s.Message = "the workflow was terminated or reset"
@@ -131,6 +140,7 @@ func (r Run) closedStatus(ctx context.Context, d *workflowservice.DescribeWorkfl
 	for i := range s.Steps {
 		if step := &s.Steps[i]; step.State == spec.StepRunning {
 			step.State, step.EndedAt, step.Active = spec.StepCancelled, s.EndedAt, nil
+			r.addOrphan(ctx, &s, i)
 		}
 	}
 	return s, nil
@@ -138,7 +148,7 @@ func (r Run) closedStatus(ctx context.Context, d *workflowservice.DescribeWorkfl
 
 // result waits for a run to close, and returns its result, which a failure
 // carries too. Closed is how it closed, unless it completed; err is Temporal's own.
-func result[R spec.Status | spec.Repaired](ctx context.Context, c client.Client, workflowID, runID string) (out R, closed, err error) {
+func result[R spec.Status | spec.Repaired | stepResult](ctx context.Context, c client.Client, workflowID, runID string) (out R, closed, err error) {
 	err = c.GetWorkflow(ctx, workflowID, runID).GetWithOptions(ctx, &out, client.WorkflowRunGetOptions{DisableFollowingRuns: true})
 	failure, ok := errors.AsType[*temporal.WorkflowExecutionError](err)
 	if !ok {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
@@ -54,12 +56,15 @@ func (r Run) noWorker() string {
 	return fmt.Sprintf("waiting for a worker on task queue %s.\n%s", spec.TaskQueue(r.Cluster), remedy)
 }
 
-// Idle reports whether the run has no activity or child workflow open, as when it
+// Idle reports whether the run has no activity or step open, as when it
 // waits for a person. It needs no worker.
 func (r Run) Idle(ctx context.Context) (bool, error) {
 	d, err := r.client.DescribeWorkflow(ctx, r.WorkflowID, r.RunID)
 	if err != nil {
 		return false, fmt.Errorf("asking Temporal about %s: %w", r.WorkflowID, err)
 	}
-	return len(d.RawResponse.GetPendingActivities())+len(d.RawResponse.GetPendingChildren()) == 0, nil
+	atWork := slices.ContainsFunc(d.RawResponse.GetPendingChildren(), func(child *workflowpb.PendingChildExecutionInfo) bool {
+		return strings.HasPrefix(child.GetWorkflowId(), spec.WorkflowID(r.Cluster)+"/") // not a notification
+	})
+	return !atWork && len(d.RawResponse.GetPendingActivities()) == 0, nil
 }

@@ -124,15 +124,15 @@ func tell(ctx context.Context, settings session.Settings, cluster string, verb s
 	switch {
 	case decision == nil:
 		result.Outcome, result.Message = "queued", queued(s, cluster, verb, steer.ID)
+	case s.Unattended(cluster) && verb == spec.VerbReject:
+		result.Message = "Nothing works on this run now. To clean up and unlock the cluster, run: " + s.Command("cancel", cluster)
 	case s.Unattended(cluster):
-		result.Message = "Nothing works on this run now. " + repeatRun
+		result.Message = "Nothing works on this run now. " + session.RepeatRun
 	case verb == spec.VerbPause:
 		result.Message = "Work in hand is finished first. See when it is at rest with: " + s.Command("status", cluster)
 	}
 	return result, nil
 }
-
-const repeatRun = "To carry on, repeat the refit run command."
 
 func queued(s *session.Session, cluster string, verb spec.Verb, id string) string {
 	message := fmt.Sprintf("No worker answers, so the %s is queued. It takes effect when a worker is back", verb)
@@ -140,7 +140,7 @@ func queued(s *session.Session, cluster string, verb spec.Verb, id string) strin
 		message += fmt.Sprintf(", if question %s is open then", text.Shell(id))
 	}
 	if s.IsLocal() {
-		return message + ".\n" + repeatRun
+		return message + ".\n" + session.RepeatRun
 	}
 	return message + ".\nStart one with: refit worker --cluster " + text.Shell(cluster)
 }

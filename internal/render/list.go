@@ -22,8 +22,8 @@ func List(w io.Writer, all []spec.Status, now time.Time) error {
 }
 
 func busyWith(s spec.Status) string {
-	if what, _, _ := strings.Cut(waiting(s), "\n"); what != "" {
-		return strings.TrimSuffix(what, ".")
+	if what := waiting(s); what != "" {
+		return firstSentence(what)
 	}
 	i := slices.IndexFunc(s.Steps, func(step spec.StepStatus) bool { return step.State == spec.StepRunning })
 	if i < 0 {

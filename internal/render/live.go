@@ -40,7 +40,7 @@ func (v *live) Show(s spec.Status, now time.Time) {
 	}
 	above := format(v.notices(s, now), v.colour, 0)
 	if v.rest != "" { // it is above
-		s.Waiting, _, _ = strings.Cut(s.Waiting, "\n")
+		s.Waiting = firstSentence(s.Waiting)
 	}
 	var next string
 	if v.ended = s.Phase.Final(); v.ended {

@@ -79,23 +79,37 @@ func pausing(s spec.Status) bool {
 	return s.Paused && (s.Phase == spec.PhaseRunning || s.Phase == spec.PhasePreflight)
 }
 
-// waitingFor accepts "a worker", "waiting for a worker" and "paused by ops".
+// waitingFor accepts both "a worker" and "waiting for a worker".
 func waitingFor(what string) string {
-	if lower := strings.ToLower(what); strings.HasPrefix(lower, "waiting") || strings.HasPrefix(lower, "paused") {
+	if strings.HasPrefix(strings.ToLower(what), "waiting") {
 		return what
 	}
 	return "waiting: " + what
 }
 
-// told remembers the decisions and the question that a view has printed.
+// firstSentence leaves out the remedy.
+func firstSentence(text string) string {
+	first, _, _ := strings.Cut(strings.Replace(text, ".\n", ". ", 1), ". ")
+	return first
+}
+
+// told remembers the last decision and the question that a view has printed.
 type told struct {
-	decisions int
-	question  string
+	decision spec.Decision
+	question string
 }
 
 func (t *told) freshDecisions(s spec.Status) []spec.Decision {
-	fresh := s.Decisions[min(t.decisions, len(s.Decisions)):]
-	t.decisions += len(fresh)
+	// A count would not do: a run keeps only its latest decisions.
+	fresh := s.Decisions
+	for i, d := range s.Decisions {
+		if d.Verb == t.decision.Verb && d.At.Equal(t.decision.At) {
+			fresh = s.Decisions[i+1:]
+		}
+	}
+	if len(fresh) > 0 {
+		t.decision = fresh[len(fresh)-1]
+	}
 	return fresh
 }
 

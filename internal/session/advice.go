@@ -4,11 +4,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
+
+// RepeatRun is how a local run gets a worker again.
+const RepeatRun = "To carry on, repeat the refit run command."
 
 // flags are those that another command needs to find the same runs.
 func (s Settings) flags(local bool) (flags string) {
@@ -44,8 +46,8 @@ func (s *Session) Advise(cluster, message string) string {
 
 // Tailor is Advise for a status: the workflow can't know how it is reached.
 func (s *Session) Tailor(status spec.Status) spec.Status {
-	if status.Paused && status.Phase == spec.PhaseWaiting && status.Question == nil && !strings.Contains(status.Waiting, "refit resume") {
-		status.Waiting += "\nResume with: refit resume " + text.Shell(status.Cluster)
+	if s.answering[status.Cluster] && status.Phase != spec.PhaseWaiting && !status.Phase.Final() {
+		status.Waiting = "waiting for a worker. " + RepeatRun
 	}
 	status.Waiting, status.Message = s.Advise(status.Cluster, status.Waiting), s.Advise(status.Cluster, status.Message)
 	if status.Question == nil {

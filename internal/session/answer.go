@@ -25,7 +25,7 @@ func (s *Session) Unattended(cluster string) bool {
 // an answer. Only workflow code runs here, so the cluster is never touched: what
 // follows the answer stays queued for the next refit run.
 func (s *Session) AnswerFor(ctx context.Context, run starter.Run) error {
-	if !run.Open || !s.Unattended(run.Cluster) {
+	if !run.Open || s.answering[run.Cluster] || !s.Unattended(run.Cluster) {
 		return nil
 	}
 	if idle, err := run.Idle(ctx); err != nil || !idle {
@@ -38,6 +38,6 @@ func (s *Session) AnswerFor(ctx context.Context, run starter.Run) error {
 	if err := w.Start(); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, w.Stop)
+	s.closers, s.answering[run.Cluster] = append(s.closers, w.Stop), true
 	return nil
 }

@@ -26,7 +26,7 @@ func Local(ctx context.Context, settings Settings, stderr io.Writer) (_ *Session
 	if _, err := runner.OpenFolder(settings.StateDir); err != nil {
 		return nil, err
 	}
-	s := &Session{settings: settings, LogFile: filepath.Join(settings.StateDir, "refit.log")}
+	s := &Session{settings: settings, answering: map[string]bool{}, LogFile: filepath.Join(settings.StateDir, "refit.log")}
 	defer func() {
 		if err != nil {
 			s.Close()

@@ -72,6 +72,8 @@ type Session struct {
 
 	settings Settings
 	log      *zap.Logger
+	// answering has the clusters for which AnswerFor has started a worker.
+	answering map[string]bool
 	// closers run in reverse.
 	closers []func()
 }

@@ -48,7 +48,7 @@ func (s *scene) tool(program string, args ...string) string {
 func (s *scene) startProgram(program string, args ...string) *process {
 	s.t.Helper()
 	// It works in an empty folder, so that no relative path is found by luck.
-	dir, err := os.MkdirTemp(s.dir, program+"-")
+	dir, err := os.MkdirTemp(s.dir, filepath.Base(program)+"-")
 	s.must(err)
 	stdout, err := os.Create(filepath.Join(dir, "stdout"))
 	s.must(err)
@@ -57,7 +57,10 @@ func (s *scene) startProgram(program string, args ...string) *process {
 	s.must(err)
 	defer stderr.Close()
 
-	cmd := s.Command(filepath.Join(filepath.Dir(lab.Refit(s.t)), program), args...)
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(filepath.Dir(lab.Refit(s.t)), program)
+	}
+	cmd := s.Command(program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(cmd.Env, s.env...), stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	s.must(cmd.Start())

@@ -1,0 +1,140 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+// stepResult is as much of a step workflow's result as a status shows.
+type stepResult struct {
+	Summary         string
+	Skipped         bool
+	Changes, Undone []string
+	Time, Slowest   []spec.Span
+	Roll            struct {
+		Upgraded []string
+		Yielded  bool
+	}
+}
+
+// recall reads from the history what it can of a status, for when no worker answers.
+// It knows of no question, and of no decision that came as a signal.
+func (r Run) recall(ctx context.Context) (spec.Status, error) {
+	s := spec.Status{Phase: spec.PhasePreflight}
+	u, _, err := r.input(ctx) // an invalid one has no steps
+	if err != nil {
+		return s, err
+	}
+	s.To = u.Version
+	for _, step := range u.Steps {
+		s.Steps = append(s.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
+	}
+	for event, err := range r.history(ctx) {
+		if err != nil {
+			return s, err
+		}
+		r.apply(&s, event)
+	}
+	return s, nil
+}
+
+func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
+	at := event.GetEventTime().AsTime()
+	switch event.GetEventType() {
+	case enumspb.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
+		if plan, err := decode[spec.Plan](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && plan.From != "" {
+			s.Phase, s.From, s.Findings = spec.PhaseRunning, plan.From, plan.Findings
+		}
+	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED:
+		if d, err := decode[spec.Decision](event.GetWorkflowExecutionUpdateCompletedEventAttributes().GetOutcome().GetSuccess()); err == nil && d.Verb != "" {
+			s.Decisions = append(s.Decisions, d)
+			if i := stepIndex(s.Steps, d.Step); i >= 0 && d.Verb == spec.VerbApprove && s.Steps[i].WorkflowID == "" {
+				s.Steps[i].State = spec.StepDone
+			}
+		}
+	case enumspb.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_STARTED:
+		id := event.GetChildWorkflowExecutionStartedEventAttributes().GetWorkflowExecution().GetWorkflowId()
+		if i := r.stepOf(s.Steps, id); i >= 0 {
+			passSteps(s.Steps[:i])
+			step := &s.Steps[i]
+			*step = spec.StepStatus{Name: step.Name, Kind: step.Kind, State: spec.StepRunning, WorkflowID: id, StartedAt: cmp.Or(step.StartedAt, at)}
+		}
+	case enumspb.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_COMPLETED:
+		child := event.GetChildWorkflowExecutionCompletedEventAttributes()
+		result, err := decode[stepResult](child.GetResult())
+		if i := r.stepOf(s.Steps, child.GetWorkflowExecution().GetWorkflowId()); i >= 0 && err == nil {
+			if result.addTo(s, i); result.Skipped {
+				s.Steps[i].State, s.Steps[i].EndedAt = spec.StepSkipped, at
+			} else if !result.Roll.Yielded {
+				s.Steps[i].State, s.Steps[i].EndedAt = spec.StepDone, at
+			}
+		}
+	case enumspb.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_FAILED:
+		child := event.GetChildWorkflowExecutionFailedEventAttributes()
+		result, _ := decode[stepResult](child.GetFailure().GetApplicationFailureInfo().GetDetails()) // none unless refit's own code ended it
+		if i := r.stepOf(s.Steps, child.GetWorkflowExecution().GetWorkflowId()); i >= 0 {
+			result.addTo(s, i)
+			s.Steps[i].State, s.Steps[i].EndedAt = spec.StepFailed, at
+		}
+	}
+}
+
+// passSteps is for the steps before one that has started: one with no workflow was an approval.
+func passSteps(steps []spec.StepStatus) {
+	for i := range steps {
+		if steps[i].State == spec.StepPending {
+			steps[i].State = spec.StepDone
+		}
+	}
+}
+
+// stepOf finds the step of a workflow ID, which ends in its name and perhaps a count.
+func (r Run) stepOf(steps []spec.StepStatus, workflowID string) int {
+	rest, ours := strings.CutPrefix(workflowID, spec.WorkflowID(r.Cluster)+"/")
+	if !ours {
+		return -1
+	}
+	_, name, _ := strings.Cut(rest, "/")
+	if i := stepIndex(steps, name); i >= 0 {
+		return i
+	}
+	return stepIndex(steps, strings.TrimSuffix(name, path.Ext(name)))
+}
+
+func stepIndex(steps []spec.StepStatus, name string) int {
+	return slices.IndexFunc(steps, func(step spec.StepStatus) bool { return step.Name == name })
+}
+
+// maxNamedNodes is the workflow's own limit.
+const maxNamedNodes = 200
+
+func (result stepResult) addTo(s *spec.Status, i int) {
+	step := &s.Steps[i]
+	step.Summary, step.Changes, step.Time, step.Slowest = cmp.Or(result.Summary, step.Summary), result.Changes, result.Time, result.Slowest
+	if nodes := result.Roll.Upgraded; len(nodes) > 0 {
+		step.Changes = append([]string{text.Count(len(nodes), "node") + " upgraded: " + text.List(nodes, maxNamedNodes)}, result.Changes...)
+	}
+	s.Undone = union(s.Undone, result.Undone)
+}
+
+// addOrphan adds what a terminated run never heard: the result of the step that was
+// at work, which is cancelled in turn and cleans up by itself.
+func (r Run) addOrphan(ctx context.Context, s *spec.Status, i int) {
+	id := s.Steps[i].WorkflowID
+	if d, err := r.client.DescribeWorkflow(ctx, id, ""); err != nil || d.WorkflowCloseTime == nil {
+		return
+	}
+	if last, _, err := result[stepResult](ctx, r.client, id, ""); err == nil && !reflect.ValueOf(last).IsZero() {
+		last.addTo(s, i)
+	}
+}
