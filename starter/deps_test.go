@@ -15,7 +15,7 @@ func TestNeedsNoClusterLibraries(t *testing.T) {
 	for name := range strings.FieldsSeq(string(out)) {
 		for _, banned := range []string{"k8s.io/client-go", "helm.sh/", "github.com/hashicorp/terraform"} {
 			if strings.HasPrefix(name, banned) {
-				t.Errorf("starter depends on %s", name)
+				t.Fatalf("starter depends on %s. See why with: go list -deps -f {{.ImportPath}}:{{.Imports}} ./starter", name)
 			}
 		}
 	}
