@@ -33,6 +33,7 @@ It speaks plain HTTP, so put a proxy with TLS in front. SIGTERM lets the request
 	cmd.Flags().StringVar(&path, "config", "", "the file with the routes")
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "address at which to serve")
 	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	addProfile(cmd, new(string))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		threshold, err := zapcore.ParseLevel(level)
 		if err != nil {
