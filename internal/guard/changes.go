@@ -22,6 +22,9 @@ type Change struct {
 	Actions []string `json:"actions"`
 	// Paths are the attributes that force a replacement.
 	Paths []string `json:"paths,omitempty"`
+	// Updated are the attributes that an update in place changes. A list that
+	// had to be cut short ends with "…".
+	Updated []string `json:"updated,omitempty"`
 	// Reason is Terraform's keyword for why. It is shown, and decides nothing.
 	Reason string `json:"reason,omitempty"`
 	// Deposed is the key of an old object that a failed replacement left behind.
@@ -115,6 +118,8 @@ func resourceChange(r *tfjson.ResourceChange) (Change, bool) {
 	c.Paths = slices.Compact(c.Paths)
 
 	switch verb := c.verb(); {
+	case verb == "update":
+		c.Updated = updated(r.Change)
 	case verb == "no-op" && c.Imported:
 		c.Actions = []string{actionImport}
 	case verb == "no-op" && c.MovedFrom != "":

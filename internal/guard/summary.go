@@ -45,6 +45,9 @@ func Lines(changes []Change) []string {
 	lines := make([]string, len(changes))
 	for i, c := range changes {
 		lines[i] = c.verb() + " " + c.Address
+		if len(c.Updated) > 0 {
+			lines[i] += ": " + text.List(c.Updated, maxPaths)
+		}
 	}
 	return text.Cap(lines, limit)
 }
