@@ -54,9 +54,9 @@ func TestNotificationsArriveAndHoldNothingUp(t *testing.T) {
 	wantText(t, fmt.Sprint(arrives(spec.EventEnd, spec.PhaseFailed).Undone), "worker-1 is schedulable again")
 	s.record("notified")
 
-	s.refit(3, "run", s.upgrade("approval: {message: Go?}"), "--until", "waiting")
+	s.refit(3, "run", s.upgrade("approval: {message: Ready}"), "--until", "waiting")
 	question := arrives(spec.EventQuestion, spec.PhaseWaiting).Question
-	wantText(t, question.Text+question.Choices[0].Command, "Go?", "refit approve "+s.name+" --id "+s.status().Question.ID)
+	wantText(t, question.Text+question.Choices[0].Command, "Ready", "refit approve "+s.name+" --id "+s.status().Question.ID)
 	s.tool("temporal", "workflow", "terminate", "--workflow-id", s.workflowID())
 	wantEqual(t, "the repaired run", arrives(spec.EventEnd, spec.PhaseTerminated).WorkflowID, s.workflowID())
 }
