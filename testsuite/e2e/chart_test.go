@@ -96,7 +96,7 @@ temporal: {address: %q}
 notify: {secretName: notify}
 podAnnotations: {%s: "true"}
 # The lab's nodes are upgraded by a write to their status.
-rbac: {extraRules: [{apiGroups: [""], resources: [nodes/status], verbs: [patch]}]}`, s.name, s.temporal.Address, lab.StopsByHand))
+rbac: {extraRules: [{apiGroups: [""], resources: [nodes/status], verbs: [get, patch]}]}`, s.name, s.temporal.Address, lab.StopsByHand))
 	s.chartRelease("install")
 	s.t.Cleanup(func() { // the lab keeps RBAC between tests
 		_, err := s.Helm(context.Background(), "uninstall", "refit", "--namespace", chartNamespace)
