@@ -73,13 +73,19 @@ kubectl get nodes -l refit/owner -o name >%[1]s/marked-with-$REFIT_NODE`, s.dir)
 	wantEqual(t, "the tag of ingress", s.tag("ingress"), "2.0")
 }
 
-// installChart installs it where only restricted pods may run, and binds its claim.
+// installChart installs it where only restricted pods may run. The lab binds no
+// claims, so the chart adopts one that is bound already.
 func (s *scene) installChart() {
 	s.t.Helper()
 	s.must(s.AddNamespace(s.ctx, chartNamespace))
 	s.tool("kubectl", "label", "--overwrite", "namespace", chartNamespace, "pod-security.kubernetes.io/enforce=restricted")
 	s.tool("kubectl", "create", "--filename", s.write("state.yaml", `
 {apiVersion: v1, kind: Secret, metadata: {name: notify, namespace: refit}, stringData: {url: ""}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: refit-worker, namespace: refit, annotations: {pv.kubernetes.io/bind-completed: "yes"}}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}, volumeName: state}
 ---
 apiVersion: v1
 kind: PersistentVolume
@@ -97,13 +103,11 @@ notify: {secretName: notify}
 podAnnotations: {%s: "true"}
 # The lab's nodes are upgraded by a write to their status.
 rbac: {extraRules: [{apiGroups: [""], resources: [nodes/status], verbs: [get, patch]}]}`, s.name, s.temporal.Address, lab.StopsByHand))
-	s.chartRelease("install")
+	s.chartRelease("install", "--take-ownership")
 	s.t.Cleanup(func() { // the lab keeps RBAC between tests
 		_, err := s.Helm(context.Background(), "uninstall", "refit", "--namespace", chartNamespace)
 		s.must(err)
 	})
-	s.tool("kubectl", "patch", "pvc", "refit-worker", "--namespace", chartNamespace, "--patch",
-		`{"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": "state"}}`)
 }
 
 func (s *scene) chartRelease(verb string, flags ...string) {
