@@ -34,11 +34,14 @@ func (s *set) listDueNodes(ctx context.Context, in wire.Nodes) (wire.Due, error)
 		return wire.Due{}, fault.Failf("node %s was at %s and no longer is. Find out what put it back, then run again", due[i].Name, in.Selection.Version)
 	}
 	due = slices.DeleteFunc(due, func(n roll.Node) bool { return rolled[n.Name] })
-	next := due
+	next, keptBack := due, 0
 	if self := s.Cluster.Self; self != nil {
 		next = roll.Around(due, self.Node)
+		if slices.Contains(roll.Names(due), self.Node) && !slices.Contains(roll.Names(next), self.Node) {
+			keptBack = 1
+		}
 	}
-	return wire.Due{Nodes: next[:min(len(next), in.Limit)], Due: len(due), Selected: len(selected)}, nil
+	return wire.Due{Nodes: next[:min(len(next), in.Limit)], Due: len(due), Selected: len(selected), KeptBack: keptBack}, nil
 }
 
 func (s *set) listDownNodes(ctx context.Context, in wire.Nodes) ([]roll.Node, error) {

@@ -63,7 +63,7 @@ func nodesStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (wire.Re
 			if end := r.batch(ctx, due); !end.ok() {
 				return end
 			}
-			if due.Due == len(due.Nodes) && len(r.budget.Queue) == 0 {
+			if due.Due == len(due.Nodes)+due.KeptBack && len(r.budget.Queue) == 0 {
 				r.roll.Passes++
 			}
 			room -= len(due.Nodes)

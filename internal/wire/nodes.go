@@ -40,6 +40,8 @@ type Due struct {
 	Nodes    []roll.Node `json:"nodes,omitempty"`
 	Due      int         `json:"due"`
 	Selected int         `json:"selected"`
+	// KeptBack counts the due nodes that wait for a later look since the worker runs there.
+	KeptBack int `json:"keptBack,omitempty"`
 }
 
 // Node is the input of the Node workflow and, filled in as it goes, of its activities.
