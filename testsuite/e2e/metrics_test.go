@@ -49,7 +49,7 @@ func TestMetricsAndAlerts(t *testing.T) {
 	s.refit(2, append(flags, "--supervise")...).wantOutput("can't listen on " + address)
 
 	s.pause("worker-1")
-	run := s.start("run", s.upgrade("approval: {message: Go?}", rollNodes))
+	run := s.start("run", s.upgrade("approval: {}", rollNodes))
 	wantNoText(t, worker.awaitPage(metrics, http.StatusOK, gauge("question_open", 1), gauge("cluster_locked", 1), gauge("nodes_held", 0)), gauge("question_age_seconds", 0))
 	s.refit(0, "approve", "prod", "--id", decode[spec.Status](s.refit(0, "status", "prod", "--output=json")).Question.ID)
 	run.awaitStart("worker-1")
