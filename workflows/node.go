@@ -24,7 +24,7 @@ func node(ctx workflow.Context, in wire.Node) (wire.Result, error) {
 	ctx = withTimesheet(ctx, &n.result.Time)
 	end := judge(ctx, n.upgrade(ctx))
 	if !end.ok() && n.commandRan {
-		n.result.Changes = []string{"node " + in.Node.Name + ": its command ran, but the node did not finish"}
+		n.result.Changes = []string{halfDone(in.Node.Name)}
 	}
 
 	self := wire.MarkedNode{Name: in.Node.Name, Seq: in.Seq, Holder: workflow.GetInfo(ctx).WorkflowExecution.ID}
@@ -81,4 +81,8 @@ func (n *nodeRun) lookAtTheCluster(ctx workflow.Context) error {
 	}
 	addNotes(&n.result.Notes, []string{fmt.Sprintf("the runner of %s was lost, but the node is Ready at %s", work.What, n.in.Version)})
 	return do(ctx, wire.EndWork, name, wire.Work{Run: n.in.Run, Work: work, Node: name, Fence: n.in.Fence})
+}
+
+func halfDone(node string) string {
+	return "node " + node + ": its command ran, but the node did not finish"
 }

@@ -171,6 +171,7 @@ func (r *nodesRun) absorb(name string, node wire.Result, took time.Duration) {
 
 func (r *nodesRun) finished(ctx workflow.Context, n roll.Node, result wire.Result) {
 	r.roll.Rolled = append(r.roll.Rolled, n.Name)
+	r.result.Changes = slices.DeleteFunc(r.result.Changes, func(change string) bool { return change == halfDone(n.Name) }) // after a retry
 	if !result.Skipped {
 		r.roll.Upgraded = append(r.roll.Upgraded, n.Name)
 		r.roll.CanaryDone = r.roll.CanaryDone || !n.ControlPlane

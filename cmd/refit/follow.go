@@ -54,8 +54,8 @@ func follow(ctx, interrupted context.Context, s *session.Session, run starter.Ru
 	case following.Err() != nil:
 		fmt.Fprintf(os.Stderr, "\nDetached. %s\n", goesOn(s, run))
 	case watching.Err() != nil && s.IsLocal():
-		_, _ = fmt.Fprintf(progress, "The run waits in the state folder, with the cluster locked and no node held.\n%s\nOr end it with: %s\n",
-			session.RepeatRun, s.Command("cancel", run.Cluster))
+		_, _ = fmt.Fprintf(progress, "The run waits in the state folder, with the cluster locked and no node held.\n"+
+			"Once it may go on, repeat this command. Or end it with: %s\n", s.Command("cancel", run.Cluster))
 	case watching.Err() != nil:
 		_, _ = fmt.Fprintln(progress, "The run waits, with the cluster locked and no node held. To follow it again, repeat this command.")
 	default:

@@ -9,6 +9,9 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
+// maxSpans keeps a row readable. They come longest first, and JSON has all.
+const maxSpans = 4
+
 // Report prints the account of a run.
 func Report(w io.Writer, r spec.Report) error {
 	m, result := verdict(r)
@@ -85,6 +88,7 @@ func spans(all []spec.Span, quote func(string) string) string {
 	for _, span := range all {
 		parts = append(parts, quote(span.Name)+" "+took(span.Seconds))
 	}
+	parts = parts[:min(len(parts), maxSpans)]
 	return strings.Join(parts, ", ")
 }
 

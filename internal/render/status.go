@@ -17,9 +17,12 @@ type View interface {
 
 // Status prints where a run stands at one moment.
 func Status(w io.Writer, s spec.Status, now time.Time) error {
-	lines := slices.Concat(frame(s, now, "", 0), warned{}.fresh(s.Findings), decisions(s.Decisions))
+	lines := append(frame(s, now, "", 0), warned{}.fresh(s.Findings)...)
 	if s.Phase.Final() {
-		return write(w, append(lines, outcome(s, false)...))
+		return write(w, slices.Concat(lines, decisions(s.Decisions), outcome(s, false)))
 	}
-	return write(w, slices.Concat(lines, asides(s), (&told{}).freshQuestion(s, now)))
+	if sofar := asides(s); len(sofar) > 0 {
+		lines = append(append(lines, line{text: "So far:"}), sofar...)
+	}
+	return write(w, slices.Concat(lines, decisions(s.Decisions), (&told{}).freshQuestion(s, now)))
 }

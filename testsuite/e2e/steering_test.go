@@ -134,7 +134,10 @@ func TestRetryPauseAndSkipInARoll(t *testing.T) {
 	s.wantUpgraded("worker-1", "worker-2", "worker-3")
 	report := s.report()
 	wantEqual(t, "the decisions", verbsOf(report.Decisions), []spec.Verb{spec.VerbRetry, spec.VerbPause, spec.VerbResume, spec.VerbSkip})
-	wantEqual(t, "the changes", report.Changed, []spec.Change{{Step: "nodes", Text: "3 nodes upgraded: worker-1, worker-2, worker-3"}})
+	wantEqual(t, "the changes", report.Changed, []spec.Change{
+		{Step: "nodes", Text: "3 nodes upgraded: worker-1, worker-2, worker-3"},
+		{Step: "nodes", Text: "node worker-4: its command ran, but the node did not finish"},
+	})
 	wantEqual(t, "what remains", report.Remaining, []spec.Remainder{{Kind: spec.RemainderSkipped, Object: "node worker-4", Text: "failed, and was skipped"}})
 	s.record("steer-roll")
 }
