@@ -39,7 +39,7 @@ func (l *ledger) work(ctx context.Context, log *zap.Logger) {
 			if w, err = l.startWorker(); err == nil {
 				log.Info("connected to Temporal", zap.String("namespace", l.namespace), zap.Duration("retention", retention))
 				if retention < wantedRetention {
-					log.Warn("a redelivery after the namespace's retention starts a new run; raise it with: temporal operator namespace update --retention 7d")
+					log.Warn("a redelivery after the namespace's retention starts a new run; raise it with: temporal operator namespace update --retention 30d")
 				}
 			}
 		}

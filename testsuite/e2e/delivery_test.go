@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -65,12 +68,11 @@ func TestDeliveryStartsOneRun(t *testing.T) {
 	wantEqual(t, "the command's arguments", s.read("arguments"), "v2\n")
 
 	one.kill()
-	other.signal(syscall.SIGTERM)
+	second := other.pushWhileStopping("second", "v3")
+	wantEqual(t, "the delivery that was refused as busy", second.Result, "started")
 	other.wantExit(0)
 	one = s.startReceiver(s.path("webhook.yaml"))
-	second := one.push(http.StatusAccepted, "second", "v3")
-	wantEqual(t, "the delivery that was refused as busy", second.Result, "started")
-	one.awaitDone(second.StatusURL, 0)
+	one.awaitDone(strings.Replace(second.StatusURL, other.url, one.url, 1), 0)
 	for id, body := range map[string]string{"first": payload + "\n", "third": again, "replayed": payload} {
 		got := one.post(http.StatusAccepted, "github", signed(id, body, hookSecret), body)
 		wantEqual(t, "delivery "+id, got.Result+" "+got.RunID, "repeated "+first.RunID)
@@ -145,6 +147,38 @@ func TestDeliveryOutlastsOutages(t *testing.T) {
 	s.await("the list of workflows", func() error { return mentions(s.tool("temporal", "workflow", "list"), "ticket-7") })
 	send(http.StatusConflict, "job-4", "a")
 	s.wantRuns(first.RunID, second.RunID, third.RunID)
+}
+
+// pushWhileStopping sends SIGTERM between a delivery's headers and its body.
+func (r *receiver) pushWhileStopping(id, tag string) (got reply) {
+	r.s.t.Helper()
+	address, payload := strings.TrimPrefix(r.url, "http://"), tagPush(tag)
+	conn, err := net.Dial("tcp", address)
+	r.s.must(err)
+	defer conn.Close()
+	head := fmt.Sprintf("POST /hooks/github HTTP/1.1\r\nHost: %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n", address, len(payload))
+	for name, value := range signed(id, payload, hookSecret) {
+		head += name + ": " + value + "\r\n"
+	}
+	replies := bufio.NewReader(conn)
+	exchange := func(text string) []byte {
+		_, err := io.WriteString(conn, text)
+		r.s.must(err)
+		response, err := http.ReadResponse(replies, nil)
+		r.s.must(err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		r.s.must(err)
+		return body
+	}
+	exchange(head + "\r\n")
+	r.signal(syscall.SIGTERM)
+	r.await("the end of its listening", func() error {
+		_, err := r.request(http.MethodGet, r.url+"/healthz", nil, "")
+		return unless(err != nil, "it still answers")
+	})
+	r.s.must(json.Unmarshal(exchange(payload), &got))
+	return got
 }
 
 // wantRuns wants these runs, and no others, under the cluster's conventional workflow ID.

@@ -40,14 +40,18 @@ var (
 	Helm          = helm("3.19.0")
 	DockerCompose = dockerCompose("5.5.1")
 	Prometheus    = prometheus("2.34.0")
+	Actionlint    = actionlint("1.7.12")
 	GolangciLint  = golangciLint("2.12.2")
 )
 
-// All returns every tool.
+// Curl is for a machine that has none. Its makers publish no build for Linux, so it needs micromamba.
+var Curl = Tool{Name: "curl", version: "8.23.0", condaPackage: "curl"}
+
+// All returns every tool that any machine needs.
 func All() []Tool {
 	return []Tool{
 		Etcd, Kwok, ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
-		Temporal, Kubectl, Terraform, Helm, GolangciLint, Workflowcheck,
+		Temporal, Kubectl, Terraform, Helm, Actionlint, GolangciLint, Workflowcheck,
 		DockerCompose, Prometheus,
 	}
 }
@@ -96,6 +100,13 @@ func prometheus(version string) Tool {
 	name := fmt.Sprintf("prometheus-%s.%s-%s", version, runtime.GOOS, runtime.GOARCH)
 	return single("prometheus", version, "prometheus", download.Program{
 		URL: base + name + ".tar.gz", ChecksumURL: base + "sha256sums.txt", Member: name + "/prometheus",
+	})
+}
+
+func actionlint(version string) Tool {
+	base := fmt.Sprintf("https://github.com/rhysd/actionlint/releases/download/v%[1]s/actionlint_%[1]s_", version)
+	return single("actionlint", version, "actionlint", download.Program{
+		URL: base + runtime.GOOS + "_" + runtime.GOARCH + ".tar.gz", ChecksumURL: base + "checksums.txt", Member: "actionlint",
 	})
 }
 

@@ -41,8 +41,8 @@ func (t Tool) install(ctx context.Context, dir string) error {
 			"--override-channels", "-c", "conda-forge", t.condaPackage+"=="+t.version)
 		return err
 	}
-	if t.linuxOnly && runtime.GOOS != "linux" {
-		return fmt.Errorf("its makers publish no build for %s: put micromamba on PATH to use conda-forge's, or run on Linux", runtime.GOOS)
+	if len(t.releases) == 0 || t.linuxOnly && runtime.GOOS != "linux" {
+		return fmt.Errorf("its makers publish no build for %s: put micromamba on PATH to use conda-forge's", runtime.GOOS)
 	}
 	announce(t, "from its makers")
 	for program, release := range t.releases {
