@@ -38,6 +38,8 @@ func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Tem
 		wire.CommitRun: wrap(s, atOnce, identified(s, void(s.commitRun))),
 		wire.Audit:     wrap(s, atOnce, forward(s, s.audit)),
 
+		wire.AwaitChecks: wrap(s, atOnce, forward(s, void(s.awaitChecks))),
+
 		wire.TerraformPlan:     wrap(s, s.relieved, identified(s, s.terraformPlan)),
 		wire.TerraformApply:    wrap(s, s.relieved, identified(s, s.terraformApply)),
 		wire.AwaitControlPlane: wrap(s, atOnce, forward(s, void(s.awaitControlPlane))),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/refit-project/refit/internal/checks"
 	"github.com/refit-project/refit/internal/helm"
 	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/terraform"
@@ -21,7 +22,9 @@ func (s *set) secretsOf(ctx context.Context, run wire.Run) (redact.Secrets, erro
 	known.AddEnvironment(os.Environ())
 	known.AddCredentials(redact.Unnamed, s.Cluster.Secrets()...)
 	terraform.AddVariables(known, os.Environ())
+	checks.AddTokens(known, resolved.Dir, resolved.Upgrade.Validate.Checks)
 	for _, step := range resolved.Upgrade.Steps {
+		checks.AddTokens(known, resolved.Dir, step.Validate.Checks)
 		if t := step.Terraform; t != nil {
 			for _, path := range append(terraform.AutoVarFiles(resolved.Dir.Path(t.Dir)), resolved.Dir.Paths(t.VarFiles)...) {
 				terraform.AddVarFile(known, path)

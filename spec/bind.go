@@ -15,6 +15,9 @@ func (d *decoder) bind(n *node, v reflect.Value, path string, in scope) {
 		*target, _ = d.scalar(n, path, in)
 	case *OnFailure:
 		*target = bindChoice(d, n, path, in, OnFailureFail, OnFailureAsk)
+	case *Moment:
+		text, _ := d.scalar(n, path, in)
+		*target = Moment(text)
 	case *bool:
 		d.bindBool(n, target, path, in)
 	case *Amount:
@@ -106,6 +109,8 @@ func (d *decoder) bindList(n *node, v reflect.Value, path string, in scope) {
 var listLimits = map[reflect.Type]int{
 	reflect.TypeFor[[]Step]():    maxSteps,
 	reflect.TypeFor[[]Window]():  maxWindows,
+	reflect.TypeFor[[]Check]():   maxChecks,
+	reflect.TypeFor[[]Moment]():  len(moments),
 	reflect.TypeFor[[]Release](): maxReleases,
 }
 

@@ -22,10 +22,12 @@ func (u *Upgrade) setDefaults() {
 	for i := range u.Windows {
 		u.Windows[i].TimeZone = cmp.Or(u.Windows[i].TimeZone, "UTC")
 	}
+	setCheckDefaults(u.Validate.Checks, moments)
 	nameSteps(u.Steps)
 	for i := range u.Steps {
 		s := &u.Steps[i]
 		s.Validate.inherit(u.Validate)
+		setCheckDefaults(s.Validate.Checks, s.ownMoments())
 		s.OnFailure = cmp.Or(s.OnFailure, u.OnFailure)
 		if r := s.Run; r != nil {
 			r.Timeout = cmp.Or(r.Timeout, defaultActionTimeout)

@@ -13,7 +13,7 @@ import (
 var unsupported = map[reflect.Type][]string{
 	reflect.TypeFor[Upgrade]():   {"revision", "waive"},
 	reflect.TypeFor[Source]():    {"git", "ref"},
-	reflect.TypeFor[Validate]():  {"checks"},
+	reflect.TypeFor[Check]():     {"ssh", "job", "systemUpgrade"},
 	reflect.TypeFor[Terraform](): {"binary", "workspace", "backendConfig", "targets", "timeout", "onDestroy", "approval", "retry"},
 	reflect.TypeFor[Nodes]():     {"groupBy", "interval", "expect", "surge", "hooks", "quarantine"},
 	reflect.TypeFor[Drain]():     {"enabled", "gracePeriod", "emptyDir", "barePods", "ignore", "waitFor", "singleReplica", "postDelay", "onTimeout"},

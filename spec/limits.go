@@ -14,6 +14,11 @@ const (
 	maxSteps    = 100
 	maxReleases = 200
 
+	// These bound one list of checks, which is copied into each node's history.
+	maxChecks      = 50
+	maxChecksBytes = 32 << 10
+	maxCheckName   = 100
+
 	maxApprovalBytes = 4 << 10
 	maxClusterBytes  = 200
 	maxReleaseName   = 53 // Helm's own limit.

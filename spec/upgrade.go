@@ -53,6 +53,8 @@ type Validate struct {
 	Timeout Duration `json:"timeout,omitzero"`
 	// StableFor is a pointer because 0s is a choice, unlike leaving it out.
 	StableFor *Duration `json:"stableFor,omitempty"`
+	// Checks are not inherited: a step has only its own here, and the upgrade's apply as well.
+	Checks []Check `json:"checks,omitempty"`
 }
 
 // Step is one stage of an upgrade. Exactly one of its last five fields is set.

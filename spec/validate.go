@@ -43,6 +43,7 @@ func (d *decoder) validate(u Upgrade) {
 		d.validateStep(s, path)
 	}
 	d.validateHops(u)
+	d.validateChecks(u)
 	for i, w := range u.Windows {
 		d.validateWindow(w, item("windows", i))
 	}

@@ -29,7 +29,9 @@ func helmStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (wire.Res
 				upgraded = append(upgraded, fmt.Sprintf("release %s was upgraded from revision %d", before, before.Good))
 			}
 		}
-		s.workOn(ctx, "")
+		if err := s.checks(ctx); err != nil {
+			return err
+		}
 		if err := do(ctx, wire.CommitReleases, "", in.Run); err != nil {
 			return err
 		}

@@ -35,6 +35,11 @@ func node(ctx workflow.Context, in wire.Node) (wire.Result, error) {
 		back := wire.HeldNode{Node: n.in, Held: wire.Held{Workloads: n.held.Workloads}}
 		end = judge(ctx, do(ctx, wire.AwaitWorkloads, in.Node.Name, back))
 	}
+	if end.ok() && !n.result.Skipped {
+		if end = judge(ctx, n.checks(ctx)); !end.ok() {
+			n.result.Changes = []string{"node " + in.Node.Name + " was upgraded, but its checks did not pass"}
+		}
+	}
 	return closeWith(end, n.result)
 }
 

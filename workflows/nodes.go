@@ -46,6 +46,9 @@ func nodesStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (wire.Re
 			ask := r.nodes
 			ask.Rolled, ask.Limit = r.roll.Rolled, room
 			due, err := call[wire.Due](ctx, wire.ListDueNodes, "", ask)
+			if err == nil {
+				err = r.recheck(ctx, due.Nodes)
+			}
 			if err != nil {
 				return err
 			}
@@ -118,7 +121,7 @@ func (r *nodesRun) startSome(ctx workflow.Context) error {
 	for _, n := range start {
 		in := wire.Node{
 			Run: r.Run, Node: n, Version: r.Version, Dir: r.Dir, First: len(r.roll.Upgraded)+len(r.budget.Busy) == 0,
-			Drain: r.Spec.Nodes.Drain, Upgrade: r.Spec.Nodes.Upgrade, Validate: r.Spec.Validate,
+			Drain: r.Spec.Nodes.Drain, Upgrade: r.Spec.Nodes.Upgrade, Validate: dueAt(spec.MomentNode, r.Spec.Validate, r.Checks),
 		}
 		r.budget.Queue, r.budget.Busy = without(r.budget.Queue, n), append(r.budget.Busy, n)
 		workflow.Go(ctx, func(ctx workflow.Context) { r.rollNode(ctx, in) })
@@ -152,7 +155,7 @@ func (r *nodesRun) rollNode(ctx workflow.Context, in wire.Node) {
 	if end.ok() {
 		r.finished(ctx, in.Node, result)
 	} else { // it may have been terminated, and must not wait for the others to be released
-		r.roll.Failed = append(r.roll.Failed, name)
+		r.roll.Failed, r.roll.Unchecked = append(r.roll.Failed, name), append(r.roll.Unchecked, name)
 		report := settle.Node(cleanup(ctx), r.Run, wire.MarkedNode{Name: name, Seq: r.Seq, Holder: work.WorkflowID})
 		r.end = r.end.settled(report, &r.result.Undone, &r.result.Notes)
 	}

@@ -43,6 +43,9 @@ func (s *step) run(ctx workflow.Context, work func(wire.Opened) error) (wire.Res
 	if err == nil {
 		err = work(opened)
 	}
+	if err == nil && !s.unfinished() && s.Spec.Helm == nil { // a Helm step checks before it commits
+		err = s.checks(ctx)
+	}
 	if workflow.IsContinueAsNewError(err) {
 		return s.result, err
 	}
@@ -57,6 +60,9 @@ func (s *step) run(ctx workflow.Context, work func(wire.Opened) error) (wire.Res
 	s.result.Summary, s.active = summary, nil
 	return closeWith(end, s.result)
 }
+
+// unfinished reports whether the step has returned early, to be started again.
+func (s *step) unfinished() bool { return s.result.Roll.Yielded }
 
 func past(step spec.Step, result wire.Result) wire.Result {
 	result.Skipped, result.Summary = true, "the cluster is past "+step.Version

@@ -68,7 +68,7 @@ func (s *stepRun) see(ctx workflow.Context) error {
 
 func (s *stepRun) input() wire.Step {
 	r := s.run
-	return wire.Step{Run: r.in.Run, Spec: s.spec, Dir: r.in.Dir, Version: r.in.Upgrade.Target(s.spec), NodesSkipped: r.nodesSkipped}
+	return wire.Step{Run: r.in.Run, Spec: s.spec, Dir: r.in.Dir, Version: r.in.Upgrade.Target(s.spec), NodesSkipped: r.nodesSkipped, Checks: r.in.Upgrade.Validate.Checks}
 }
 
 // start runs the step's workflow once.
@@ -113,7 +113,8 @@ func (s *stepRun) approval(ctx workflow.Context) error {
 	if s.result.Summary = describe(answer); answer.Verb == spec.VerbReject {
 		return ending{failed, fmt.Sprintf("step %s was %s", s.spec.Name, describe(answer))}
 	}
-	return nil
+	in := s.input()
+	return awaitChecks(withTimesheet(ctx, &s.result.Time), stepChecks(in, in.Checks))
 }
 
 // askAbout settles a step that has failed, and asks what to do. A success means to go on.

@@ -52,6 +52,9 @@ func (r *run) forward(ctx workflow.Context) error {
 	if err := r.preflight(ctx); err != nil {
 		return err
 	}
+	if err := r.startChecks(ctx); err != nil {
+		return err
+	}
 	r.status.Phase = spec.PhaseRunning
 	for i := range r.in.Upgrade.Steps {
 		if err := r.step(ctx, i); err != nil {
@@ -61,7 +64,7 @@ func (r *run) forward(ctx workflow.Context) error {
 	return r.finish(ctx)
 }
 
-// finish audits all but the steps that were skipped, and then gives up the undos.
+// finish audits and checks all but the steps that were skipped, and then gives up the undos.
 func (r *run) finish(ctx workflow.Context) error {
 	done := r.in
 	done.Upgrade.Steps = nil
@@ -72,7 +75,10 @@ func (r *run) finish(ctx workflow.Context) error {
 		}
 	}
 	notes, err := call[[]string](ctx, wire.Audit, "", done)
-	if addNotes(&r.status.Notes, notes); err != nil || !undos {
+	if addNotes(&r.status.Notes, notes); err == nil {
+		err = r.checks(ctx, spec.MomentEnd, done.Upgrade.Steps)
+	}
+	if err != nil || !undos {
 		return err
 	}
 	// A cancel in the middle would leave it unknown whether the undos are still due.

@@ -2,8 +2,10 @@
 package action
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,42 +41,60 @@ func Program(dir source.Dir, name string) (string, error) {
 // Run runs the command to its end or its timeout, which ends its whole process
 // group. Scratch is a private folder. The command inherits the file alive.
 func (c Command) Run(scratch string, output, alive *os.File) error {
-	program, err := Program(c.Dir, c.Args[0])
+	cmd, err := c.prepare(scratch, output)
+	if err == nil {
+		cmd.ExtraFiles = []*os.File{alive}
+		err = cmd.Start()
+	}
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)
 	}
-	kubeconfig := filepath.Join(scratch, "kubeconfig")
-	if err := os.WriteFile(kubeconfig, c.Kubeconfig, 0o600); err != nil {
-		return fmt.Errorf("could not start: %w", err)
+	return c.wait(context.Background(), cmd)
+}
+
+func (c Command) prepare(scratch string, output io.Writer) (*exec.Cmd, error) {
+	program, err := Program(c.Dir, c.Args[0])
+	if err != nil {
+		return nil, err
 	}
+	kubeconfig := filepath.Join(scratch, "kubeconfig")
 	cmd := &exec.Cmd{
-		Path: program, Args: c.Args, Dir: string(c.Dir),
-		Stdout: output, Stderr: output, ExtraFiles: []*os.File{alive},
+		Path: program, Args: c.Args, Dir: string(c.Dir), Stdout: output, Stderr: output,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
 	cmd.Env = append(append(cmd.Environ(), c.Env...), "KUBECONFIG="+kubeconfig)
-	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("could not start: %w", err)
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	return cmd, os.WriteFile(kubeconfig, c.Kubeconfig, 0o600)
+}
+
+func (c Command) wait(ctx context.Context, cmd *exec.Cmd) error {
+	var err error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		err = cmd.Wait()
+	}()
 	select {
-	case err := <-ended:
+	case <-ended:
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 			return fmt.Errorf("ended with %w", exit)
 		}
 		return err
+	case <-ctx.Done():
+		endGroup(cmd.Process.Pid, ended)
+		return ctx.Err()
 	case <-time.After(c.Timeout):
 		endGroup(cmd.Process.Pid, ended)
 		return fmt.Errorf("was stopped at its timeout of %s", text.Duration(c.Timeout))
 	}
 }
 
-func endGroup(leader int, ended <-chan error) {
-	_ = syscall.Kill(-leader, syscall.SIGTERM)
-	select {
-	case <-ended:
-	case <-time.After(killDelay):
+// endGroup doesn't wait without end for a leader that can't be killed, as one under sudo.
+func endGroup(leader int, ended <-chan struct{}) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		_ = syscall.Kill(-leader, signal)
+		select {
+		case <-ended:
+		case <-time.After(killDelay):
+		}
 	}
-	_ = syscall.Kill(-leader, syscall.SIGKILL)
 }

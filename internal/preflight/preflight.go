@@ -53,6 +53,9 @@ func Check(ctx context.Context, s Subject) (spec.Plan, error) {
 		}
 		c.plan.Steps = append(c.plan.Steps, planned)
 	}
+	if sourceFound {
+		c.userChecks(ctx)
+	}
 	slices.SortFunc(c.plan.Findings, func(a, b spec.Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
 	})

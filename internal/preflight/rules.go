@@ -17,6 +17,9 @@ var (
 	missingSource  = rule{"source-missing", spec.SeverityBlocker}
 	missingProgram = rule{"program-missing", spec.SeverityBlocker}
 
+	badCheck     = rule{"check-unusable", spec.SeverityBlocker}
+	checkUntried = rule{"check-not-tried", spec.SeverityWarning}
+
 	missingModule = rule{"terraform-dir-missing", spec.SeverityBlocker}
 	badVarFile    = rule{"terraform-var-file-unusable", spec.SeverityBlocker}
 	workspaceSet  = rule{"terraform-workspace-ignored", spec.SeverityBlocker}

@@ -34,6 +34,8 @@ const (
 	CheckRun  = "CheckRun"
 	CommitRun = "CommitRun"
 
+	AwaitChecks = "AwaitChecks"
+
 	RunCommand       = "RunCommand"
 	SendNotification = "SendNotification"
 

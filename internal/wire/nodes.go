@@ -21,6 +21,8 @@ type Roll struct {
 	// Failed and Yielded say why the roll stopped before its end.
 	Failed  []string `json:"failed,omitempty"`
 	Yielded bool     `json:"yielded,omitempty"`
+	// Unchecked has the nodes that failed, until the roll's next start has dealt with their checks.
+	Unchecked []string `json:"unchecked,omitempty"`
 }
 
 // Nodes asks about a step's nodes.

@@ -48,6 +48,8 @@ type Step struct {
 	Until time.Time `json:"until,omitzero"`
 	// NodesSkipped is true once an answer has added to the nodes to skip.
 	NodesSkipped bool `json:"nodesSkipped,omitempty"`
+	// Checks are the upgrade's. The step's own are in Spec.
+	Checks []spec.Check `json:"checks,omitempty"`
 }
 
 // Opened is the cluster as a step found it.

@@ -1,0 +1,95 @@
+// Package checks evaluates the checks of an upgrade file. One that can't be
+// evaluated has not passed.
+package checks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/redact"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	atOnce = 8
+	// maxNamed is how many objects or series one check names, and maxQuoted how much of each.
+	maxNamed  = 3
+	maxQuoted = 300
+	maxChecks = 10
+)
+
+// Site is what checks are evaluated against.
+type Site struct {
+	Cluster *cluster.Cluster
+	Dir     source.Dir
+	// Env is added to a command's environment, and Longest cuts its timeout.
+	Env     []string
+	Longest time.Duration
+	// Secrets are hidden in what commands and servers say.
+	Secrets redact.Secrets
+}
+
+// Set is checks that are ready to be evaluated, any number of times.
+type Set []prepared
+
+type prepared struct {
+	name string
+	// look returns nil for a pass.
+	look func(context.Context) error
+}
+
+// Prepare compiles the checks. It makes no request.
+func (s Site) Prepare(checks []spec.Check) (Set, error) {
+	set := make(Set, len(checks))
+	for i, c := range checks {
+		set[i].name = c.Name
+		switch {
+		case c.Resource != nil:
+			expr, err := Compile(c.Resource.Expr)
+			if err != nil {
+				return nil, fmt.Errorf("check %s: %w", c.Name, err)
+			}
+			set[i].look = func(ctx context.Context) error { return s.resource(ctx, *c.Resource, expr) }
+		case c.Prometheus != nil:
+			set[i].look = func(ctx context.Context) error { return s.prometheus(ctx, *c.Prometheus) }
+		case c.HTTP != nil:
+			set[i].look = func(ctx context.Context) error { return s.http(ctx, *c.HTTP) }
+		case len(c.Exec) > 0:
+			set[i].look = func(ctx context.Context) error { return s.command(ctx, c.Action()) }
+		default:
+			return nil, fmt.Errorf("check %s is of a kind that this worker doesn't know. Update the worker", c.Name)
+		}
+	}
+	return set, nil
+}
+
+// Look evaluates each check once. It returns nothing if all pass, and otherwise
+// names those that don't, in the file's order, and why.
+func (set Set) Look(ctx context.Context) (obstacle string) {
+	lines := make([]string, len(set))
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i, c := range set {
+		group.Go(func() error {
+			if err := c.look(ctx); err != nil {
+				lines[i] = fmt.Sprintf("check %s: %v", c.name, err)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return strings.Join(text.Cap(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), maxChecks), "\n")
+}
+
+// quote makes one short line of another program's words. It redacts before it cuts.
+func quote(secrets redact.Secrets, words string) string {
+	return text.Clip(strings.Join(strings.Fields(secrets.Hide(words)), " "), maxQuoted)
+}

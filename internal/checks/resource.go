@@ -1,0 +1,95 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	pageSize = "500"
+	// listTimeout bounds all the pages and evaluations of one look.
+	listTimeout = 2 * time.Minute
+)
+
+// resource names objects and never shows their values, which may be secret.
+func (s Site) resource(ctx context.Context, r spec.ResourceCheck, expr Expr) error {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	var matched int
+	var untrue, unknown []string
+	var cause error
+	err := s.each(ctx, r, func(object *unstructured.Unstructured) {
+		matched++
+		name := path.Join(object.GetNamespace(), object.GetName())
+		if holds, err := expr.holds(ctx, object.Object); err != nil {
+			if unknown = append(unknown, name); cause == nil {
+				cause = fmt.Errorf("%s: %w", name, err)
+			}
+		} else if !holds {
+			untrue = append(untrue, name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if matched == 0 {
+		return errors.New("no " + describe(r) + " exists")
+	}
+	var isFalse, isUnknown error
+	if len(untrue) > 0 {
+		isFalse = fmt.Errorf("false for %s %s: %s", r.Kind, text.List(untrue, maxNamed), quote(nil, r.Expr))
+	}
+	if len(unknown) > 0 {
+		why := quote(s.Secrets, cause.Error())
+		if r.APIVersion == "v1" && r.Kind == "Secret" { // CEL's errors quote values
+			why = "the cause is not shown for a Secret"
+		}
+		isUnknown = fmt.Errorf("expr can't be evaluated for %s %s (%s)", r.Kind, text.List(unknown, maxNamed), why)
+	}
+	return errors.Join(isFalse, isUnknown)
+}
+
+// each reads from the server, a page at a time: the shared cache has few kinds, and trims them.
+func (s Site) each(ctx context.Context, r spec.ResourceCheck, visit func(*unstructured.Unstructured)) error {
+	collection, err := s.collection(ctx, r)
+	if err != nil {
+		return err
+	}
+	for next := ""; ; {
+		result := s.Cluster.Client.Discovery().RESTClient().Get().AbsPath(collection).SetHeader("Accept", "application/json").
+			Param("labelSelector", r.Selector).Param("limit", pageSize).Param("continue", next).Do(ctx)
+		var page unstructured.UnstructuredList
+		body, _ := result.Raw()
+		if err = result.Error(); err == nil && page.UnmarshalJSON(body) != nil { // that error would quote the objects
+			err = errors.New("the answer is not a list")
+		}
+		if err != nil {
+			return fmt.Errorf("no %s could be read: %w", describe(r), err)
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if next = page.GetContinue(); next == "" {
+			return nil
+		}
+	}
+}
+
+func describe(r spec.ResourceCheck) string {
+	what := r.Kind
+	if r.Namespace != "" {
+		what += " in namespace " + r.Namespace
+	}
+	if r.Selector != "" {
+		what += " with labels " + r.Selector
+	}
+	return what
+}

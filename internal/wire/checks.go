@@ -1,0 +1,19 @@
+package wire
+
+import (
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/spec"
+)
+
+// Checks is the input of AwaitChecks.
+type Checks struct {
+	Run
+	// Validate has only the checks that are due.
+	Validate spec.Validate `json:"validate"`
+	// When is for people: "after node worker-1".
+	When    string     `json:"when"`
+	Dir     source.Dir `json:"dir"`
+	Version string     `json:"version,omitempty"`
+	// Node is set after a node.
+	Node string `json:"node,omitempty"`
+}

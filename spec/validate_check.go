@@ -1,0 +1,118 @@
+package spec
+
+import (
+	"encoding/json"
+	"maps"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+var (
+	apiVersionForm = regexp.MustCompile(`^([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?[a-z]([a-z0-9-]*[a-z0-9])?$`)
+	kindForm       = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+	credentialKey  = regexp.MustCompile(`(?i)token|secret|passw|credential|signature|api[-_]?key|^(key|sig|auth)$`)
+)
+
+func (d *decoder) validateChecks(u Upgrade) {
+	shared := map[string]string{}
+	d.validateCheckList(u.Validate.Checks, "validate.checks", shared)
+	for i, s := range u.Steps {
+		path := item("steps", i) + ".validate.checks"
+		d.validateCheckList(s.Validate.Checks, path, maps.Clone(shared))
+		for j, c := range s.Validate.Checks {
+			if s.Nodes == nil && slices.Contains(c.When, MomentNode) {
+				d.invalid(item(path, j)+".when", "has node, but this step rolls no nodes; remove it, or move the check to a nodes step")
+			}
+		}
+	}
+}
+
+// validateCheckList adds each check's path to named, under its name.
+func (d *decoder) validateCheckList(checks []Check, path string, named map[string]string) {
+	size := 0
+	for i, c := range checks {
+		at := item(path, i)
+		switch first, taken := named[c.Name]; {
+		case strings.TrimSpace(c.Name) == "":
+			d.invalid(at+".name", "missing; give the name that status and failures will show")
+		case len(c.Name) > maxCheckName || strings.ContainsFunc(c.Name, unicode.IsControl):
+			d.invalid(at+".name", "%s is not a valid check name; use one line of at most %d bytes", quote(c.Name), maxCheckName)
+		case taken:
+			d.invalid(at+".name", "%s is also the name of %s; give each check its own", quote(c.Name), first)
+		default:
+			named[c.Name] = at
+		}
+		d.validateCheck(c, at)
+		c.When, c.Timeout = nil, 0    // or the defaults could take an encoded upgrade past the limit
+		encoded, _ := json.Marshal(c) // it has only text
+		size += len(encoded)
+	}
+	if size > maxChecksBytes {
+		d.invalid(path, "takes %d bytes as JSON, and the limit is %d KiB; move long commands into scripts", size, maxChecksBytes>>10)
+	}
+}
+
+func (d *decoder) validateCheck(c Check, path string) {
+	for i, when := range c.When {
+		if !slices.Contains(moments, when) {
+			d.invalid(item(path+".when", i), "found %s; write start, node, step or end", quote(string(when)))
+		}
+	}
+	switch kinds := c.kinds(); {
+	case len(kinds) > 1:
+		d.invalid(path, `has %s; a check does one thing, so start each with its own "- "`, strings.Join(kinds, " and "))
+	case len(kinds) == 0:
+		if !d.anyBroken(path, append([]string{"resource", "prometheus", "http", "exec"}, unsupported[reflect.TypeFor[Check]()]...)...) {
+			d.invalid(path, "checks nothing; give it one of resource, prometheus, http and exec")
+		}
+	case c.Exec != nil:
+		d.validateAction(c.Action(), path)
+	case c.Env != nil || c.Timeout != 0:
+		d.invalid(path, "has env or timeout, which are only for exec; remove them. validate.timeout bounds the wait for a check")
+	case c.Resource != nil:
+		d.validateResourceCheck(*c.Resource, path+".resource")
+	case c.HTTP != nil:
+		d.validateCheckURL(c.HTTP.URL, path+".http.url")
+	default:
+		d.validateCheckURL(c.Prometheus.URL, path+".prometheus.url")
+		if strings.TrimSpace(c.Prometheus.Query) == "" {
+			d.invalid(path+".prometheus.query", "missing; write PromQL that returns nothing while all is well, such as up == 0")
+		}
+	}
+}
+
+func (d *decoder) validateResourceCheck(r ResourceCheck, path string) {
+	if !apiVersionForm.MatchString(r.APIVersion) {
+		d.invalid(path+".apiVersion", "found %s; write it as in the object's manifest, such as v1 or apps/v1", quote(r.APIVersion))
+	}
+	if !kindForm.MatchString(r.Kind) {
+		d.invalid(path+".kind", "found %s; write it as in the object's manifest, such as Deployment", quote(r.Kind))
+	}
+	if r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0 {
+		d.invalid(path+".namespace", "%s is not a valid namespace; %s", quote(r.Namespace), labelRule)
+	}
+	if _, err := labels.Parse(r.Selector); err != nil {
+		d.invalid(path+".selector", "%s is not a label selector; write it as for kubectl -l, such as app=cart,tier!=test", quote(r.Selector))
+	}
+	if strings.TrimSpace(r.Expr) == "" {
+		d.invalid(path+".expr", "missing; write CEL that is true of a healthy object, such as object.status.phase == 'Ready'")
+	}
+}
+
+// validateCheckURL never quotes the URL, which may hold a credential.
+func (d *decoder) validateCheckURL(text, path string) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
+		d.invalid(path, "not a URL; write the whole address, from http:// or https:// on")
+	case u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), credentialKey.MatchString):
+		d.invalid(path, "has a credential, which would land in Temporal's history; put a bearer token in a file on the worker and name it in tokenFile, or use an exec check")
+	}
+}
