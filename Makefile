@@ -30,7 +30,7 @@ demo:
 demo-stop:
 	@go run ./testsuite/cmd/demo -stop
 
-.PHONY: chaos bench-recovery
+.PHONY: chaos bench-recovery bench-guard
 
 # For example: make chaos SEED=7 LABS=12 SHARD=1/2 FILTER='^kill/' RESUME=1
 # The others are REFIT, OUT, EVERY_WRITE=1 and SCRIPT=1. See: go run ./testsuite/cmd/chaos -h
@@ -41,3 +41,6 @@ chaos: tools
 
 bench-recovery: tools
 	go test -run '^$$' -bench . -benchtime $(or $(RUNS),5)x -timeout 30m ./testsuite/chaos
+
+bench-guard: tools
+	go test -run '^$$' -bench GuardMemory -benchtime $(or $(RUNS),3)x ./testsuite/e2e

@@ -63,7 +63,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w. See: %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), workerCommand(), webhookCommand(), versionCommand())
+	root.AddCommand(planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), guardCommand(), workerCommand(), webhookCommand(), versionCommand())
 	root.AddCommand(append(steerCommands(), reportCommand())...)
 	err := root.Execute()
 	if code, said := errors.AsType[exitCode](err); said {

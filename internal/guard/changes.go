@@ -1,5 +1,5 @@
-// Package guard judges a Terraform plan: nothing is destroyed without consent.
-// It does no I/O, and keeps no attribute value, since plans hold secrets in clear.
+// Package guard judges a Terraform plan or a Pulumi preview: nothing is destroyed
+// without consent. It keeps no attribute value, since plans hold secrets in clear.
 package guard
 
 import (
@@ -39,69 +39,67 @@ const (
 	actionInvoke = "invoke"
 )
 
-var errErrored = errors.New("planning failed, so the plan is incomplete and can't be judged; fix the error that terraform plan reports")
-
-// Parse reads the output of terraform show -json. It refuses an errored plan,
-// whose flag tfjson.Plan has no field for.
-func Parse(data []byte) (*tfjson.Plan, error) {
-	var flags struct {
-		Errored bool `json:"errored"`
-	}
-	var plan tfjson.Plan
-	if err := cmp.Or(json.Unmarshal(data, &flags), json.Unmarshal(data, &plan)); err != nil {
-		return nil, fmt.Errorf("not a plan: %w; make one with terraform show -json PLANFILE", err)
-	}
-	if flags.Errored {
-		return nil, errErrored
-	}
-	return &plan, nil
-}
+var errErrored = errors.New("planning failed, so the plan is incomplete. Fix the error that terraform plan reports. " + makeTerraform)
 
 // Changes returns all that a plan would do but no-ops and reads, sorted by
 // address. Deferred changes count, and drift doesn't. A plan that stopped at a
-// failed condition is an error; Parse catches the other errored plans.
+// failed condition is an error. tfjson drops the errored flag, so the caller
+// must know that planning succeeded.
 func Changes(plan *tfjson.Plan) ([]Change, error) {
 	if plan == nil {
 		return nil, errors.New("there is no plan to judge; run terraform plan again")
 	}
-	for _, check := range plan.Checks {
-		// A check block only warns. A failed condition of these kinds stops planning.
-		stops := check.Address.Kind == tfjson.CheckKindResource || check.Address.Kind == tfjson.CheckKindOutputValue
-		if stops && (check.Status == tfjson.CheckStatusFail || check.Status == tfjson.CheckStatusError) {
-			return nil, fmt.Errorf("a condition of %s is not met: %w", check.Address.ToDisplay, errErrored)
-		}
-	}
-
-	resources := slices.Clone(plan.ResourceChanges)
-	for _, deferred := range plan.DeferredChanges {
-		if deferred != nil {
-			resources = append(resources, deferred.ResourceChange)
-		}
-	}
 	var changes []Change
-	for _, r := range resources {
-		if r == nil || r.Address == "" || r.Change == nil || len(r.Change.Actions) == 0 {
-			return nil, errors.New("the plan has a resource change with no address or no action; make it again with terraform show -json")
+	var flaw error
+	keep := func(c *Change, err error) {
+		if flaw = cmp.Or(flaw, err); c != nil {
+			changes = append(changes, *c)
 		}
-		if c, ok := resourceChange(r); ok {
-			changes = append(changes, c)
-		}
+	}
+	for _, check := range plan.Checks {
+		keep(nil, stoppedBy(check))
+	}
+	for _, r := range plan.ResourceChanges {
+		keep(resourceChange(r))
+	}
+	for _, deferred := range plan.DeferredChanges {
+		keep(resourceChange(cmp.Or(deferred, &tfjson.DeferredResourceChange{}).ResourceChange))
 	}
 	for _, action := range plan.ActionInvocations {
-		if action == nil || action.Address == "" {
-			return nil, errors.New("the plan invokes an action with no address; make it again with terraform show -json")
-		}
-		changes = append(changes, Change{Address: action.Address, Type: action.Type, Actions: []string{actionInvoke}})
+		keep(invocation(action))
+	}
+	if flaw != nil {
+		return nil, flaw
 	}
 	slices.SortStableFunc(changes, byAddress)
 	return changes, nil
+}
+
+// stoppedBy returns an error for a failed condition, which stops planning. A check block only warns.
+func stoppedBy(check tfjson.CheckResultStatic) error {
+	stops := check.Address.Kind == tfjson.CheckKindResource || check.Address.Kind == tfjson.CheckKindOutputValue
+	if stops && (check.Status == tfjson.CheckStatusFail || check.Status == tfjson.CheckStatusError) {
+		return fmt.Errorf("a condition of %s is not met: %w", printable(check.Address.ToDisplay), errErrored)
+	}
+	return nil
+}
+
+func invocation(action *tfjson.ActionInvocation) (*Change, error) {
+	if action == nil || action.Address == "" {
+		return nil, errors.New("the plan invokes an action with no address. " + makeTerraform)
+	}
+	return &Change{Address: action.Address, Type: action.Type, Actions: []string{actionInvoke}}, nil
 }
 
 func byAddress(a, b Change) int {
 	return cmp.Or(strings.Compare(a.Address, b.Address), strings.Compare(a.Deposed, b.Deposed))
 }
 
-func resourceChange(r *tfjson.ResourceChange) (Change, bool) {
+// resourceChange returns nil for an entry that changes no infrastructure.
+func resourceChange(r *tfjson.ResourceChange) (*Change, error) {
+	if r == nil || r.Address == "" || r.Change == nil || len(r.Change.Actions) == 0 {
+		return nil, errors.New("the plan has a resource change with no address or no action. " + makeTerraform)
+	}
 	c := Change{Address: r.Address, Type: r.Type, Reason: string(r.ActionReason), Deposed: r.DeposedKey, Imported: r.Change.Importing != nil}
 	if r.PreviousAddress != r.Address {
 		c.MovedFrom = r.PreviousAddress
@@ -111,7 +109,7 @@ func resourceChange(r *tfjson.ResourceChange) (Change, bool) {
 	}
 	for _, path := range r.Change.ReplacePaths {
 		if steps, ok := path.([]any); ok && len(steps) > 0 {
-			c.Paths = append(c.Paths, attributePath(steps))
+			c.Paths = append(c.Paths, attributePath(outsideSecrets(steps, r.Change)))
 		}
 	}
 	slices.Sort(c.Paths)
@@ -128,9 +126,24 @@ func resourceChange(r *tfjson.ResourceChange) (Change, bool) {
 		// Neither a data source nor an ephemeral resource is infrastructure.
 		verb == "delete" && r.Mode == tfjson.DataResourceMode,
 		verb == "open" && r.Mode == "ephemeral":
-		return Change{}, false
+		return nil, nil
 	}
-	return c, true
+	return &c, nil
+}
+
+const maxSteps = 32
+
+// outsideSecrets ends a path where it enters a sensitive value, whose keys are secret too.
+func outsideSecrets(steps []any, c *tfjson.Change) []any {
+	steps = steps[:min(len(steps), maxSteps)]
+	was, is := c.BeforeSensitive, c.AfterSensitive
+	for i, step := range steps {
+		if was == true || is == true {
+			return steps[:max(i, 1)] // The first step is a name from the provider's schema.
+		}
+		was, is = child(was, step), child(is, step)
+	}
+	return steps
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -32,14 +33,20 @@ func TestPublicPlans(t *testing.T) {
 				t.Fatal(err)
 			}
 			// One composed plan has no format version. Lend it one, so that its changes are judged.
-			changes, err := read([]byte(strings.Replace(string(data), "{", `{"format_version":"1.2",`, 1)))
+			if !bytes.Contains(data, []byte("format_version")) {
+				data = bytes.Replace(data, []byte("{"), []byte(`{"format_version":"1.2",`), 1)
+			}
+			if errors.Is(Read(bytes.NewReader(data), nil).Err, errErrored) && !want.Passes {
+				return // A run never gets to judge one.
+			}
+			changes := wantSameJudgement(t, data)
 			refusal := Refusal(changes, nil)
-			if passes := err == nil && refusal == ""; passes != want.Passes {
-				t.Fatalf("passes = %t: %v\n%s", passes, err, refusal)
+			if passes := refusal == ""; passes != want.Passes {
+				t.Fatalf("passes = %t\n%s", passes, refusal)
 			}
 			for _, address := range want.Names {
 				if !strings.Contains(refusal, "\n  "+address+" ") {
-					t.Errorf("%s is not named: %v\n%s", address, err, refusal)
+					t.Errorf("%s is not named:\n%s", address, refusal)
 				}
 			}
 			if refusal != "" && Refusal(changes, paste(t, refusal)) != "" {

@@ -7,17 +7,18 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	tfjson "github.com/hashicorp/terraform-json"
 	"pgregory.net/rapid"
 
 	"github.com/refit-project/refit/spec"
 )
 
 func read(data []byte) ([]Change, error) {
-	plan, err := Parse(data)
-	if err != nil {
+	var plan tfjson.Plan
+	if err := json.Unmarshal(data, &plan); err != nil {
 		return nil, err
 	}
-	return Changes(plan)
+	return Changes(&plan)
 }
 
 func change(address string, actions ...string) Change {
@@ -25,10 +26,10 @@ func change(address string, actions ...string) Change {
 	return Change{Address: address, Type: parts[max(len(parts)-2, 0)], Actions: actions}
 }
 
-func TestPlanToMessage(t *testing.T) {
-	changes, err := read([]byte(`{"format_version":"1.2","resource_changes":[
+const everyKind = `{"format_version":"1.2","resource_changes":[
 		{"address":"google_container_cluster.main","type":"google_container_cluster","action_reason":"replace_because_cannot_update",
-		 "change":{"actions":["delete","create"],"before":{"key":"hunter2"},"replace_paths":[["node_config",0,"labels","a.b"],["rule",{"key":"hunter2"}]]}},
+		 "change":{"actions":["delete","create"],"before":{"key":"hunter2"},"replace_paths":[["node_config",0,"labels","a.b"],["rule",{"key":"hunter2"}],["auth",0,"hunter2"]],
+		  "after_sensitive":{"auth":[true]}}},
 		{"address":"a.tainted[\"x\"]","action_reason":"replace_because_tainted","change":{"actions":["create","delete"]}},
 		{"address":"a.old","deposed":"00ff","change":{"actions":["delete"]}},
 		{"address":"a.same","change":{"actions":["no-op"]}},
@@ -38,7 +39,10 @@ func TestPlanToMessage(t *testing.T) {
 		{"address":"data.a.b","mode":"data","change":{"actions":["read"]}}],
 		"deferred_changes":[{"resource_change":{"address":"a.later","action_reason":"delete_because_no_resource_config","change":{"actions":["forget"]}}}],
 		"action_invocations":[{"address":"action.a.b","config_values":{"key":"hunter2"}}],
-		"checks":[{"address":{"kind":"check","to_display":"check.health"},"status":"fail"}]}`))
+		"checks":[{"address":{"kind":"check","to_display":"check.health"},"status":"fail"}]}`
+
+func TestPlanToMessage(t *testing.T) {
+	changes, err := read([]byte(everyKind))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +51,7 @@ func TestPlanToMessage(t *testing.T) {
   a.old (deposed object 00ff) would be destroyed
   a.tainted["x"] would be replaced: it is tainted
   action.a.b would be invoked, with effects that a plan doesn't show
-  google_container_cluster.main would be replaced: forced by node_config[0].labels["a.b"], rule[*]
+  google_container_cluster.main would be replaced: forced by auth[0], node_config[0].labels["a.b"], rule[*]
     This is the cluster itself: only its exact address allows it, never a *.
 If that is intended, put this line in the terraform step:
   allowDestroy: ['google_*', a.later, a.old, 'a.tainted["x"]', action.a.b, google_container_cluster.main]`
@@ -67,10 +71,8 @@ If that is intended, put this line in the terraform step:
 
 func TestPlansThatCannotBeJudged(t *testing.T) {
 	for plan, want := range map[string]string{
-		`{"format_version":"1.2","errored":true}`: "planning failed",
 		`{"format_version":"1.2","checks":[{"address":{"kind":"resource","to_display":"a.b"},"status":"fail"}]}`: "a condition of a.b",
 		`{"format_version":"1.2","resource_changes":[{"address":"a.b"}]}`:                                        "no action",
-		`{"format_version":"1.2"`: "not a plan",
 	} {
 		if _, err := read([]byte(plan)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error = %v, want %q", plan, err, want)
@@ -101,6 +103,9 @@ func TestConsent(t *testing.T) {
 		{change("module.m.aws_eks_cluster.b", "delete"), "*", false},
 		{change("digitalocean_kubernetes_cluster.b", "delete"), "*.b", false},
 		{change("rancher2_cluster_v2.b", "delete"), "*", false},
+		{change("google_gkeonprem_vmware_admin_cluster.b", "delete"), "*", false},
+		{change("rancher2_cluster_sync.b", "delete"), "*", true},
+		{change("aws_ecs_cluster.b", "delete"), "*", true},
 		{change("aws_eks_cluster.b", "delete"), "aws_eks_cluster.b", true},
 		{change("azurerm_kubernetes_cluster_node_pool.b", "delete"), "*", true},
 	} {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/refit-project/refit/internal/text"
 )
 
 const (
@@ -19,56 +21,67 @@ const (
 // Otherwise it says what would be destroyed and why, and ends with the
 // allowDestroy line that would let the plan pass.
 func Refusal(changes []Change, allowDestroy []string) string {
-	var refused []Change
+	j := newJudgement(allowDestroy)
 	for _, c := range changes {
-		if c.Destructive() && !c.allowedBy(allowDestroy) {
-			refused = append(refused, c)
-		}
+		j.add(c)
 	}
-	if len(refused) == 0 {
+	if j.Passes() {
 		return ""
 	}
-	slices.SortStableFunc(refused, byAddress)
-
-	noun := "changes"
-	if len(refused) == 1 {
-		noun = "change"
-	}
-	lines := []string{fmt.Sprintf("the plan has %d destructive %s that allowDestroy doesn't cover:", len(refused), noun)}
-	var addresses []string
-	for i, c := range refused {
-		addresses = append(addresses, c.Address)
-		if i >= maxListed {
-			continue
-		}
-		lines = append(lines, "  "+c.describe())
-		if isCluster(c.Type) {
-			lines = append(lines, "    This is the cluster itself: only its exact address allows it, never a *.")
-		}
-	}
-	if more := len(refused) - maxListed; more > 0 {
-		lines = append(lines, fmt.Sprintf("  and %d more", more))
-	}
-
+	lines := append([]string{fmt.Sprintf("the plan has %s that allowDestroy doesn't cover:", destructive(j.refused))}, j.refused.lines(true)...)
+	addresses, all := j.refused.addresses()
 	advice := "If that is intended, put this line in the terraform step:"
-	if addresses = slices.Compact(addresses); len(addresses) > maxPasted {
-		addresses = addresses[:maxPasted]
-		advice = fmt.Sprintf("If that is intended, use patterns with * in the terraform step. This line allows the first %d:", maxPasted)
+	if !all {
+		advice = fmt.Sprintf("If that is intended, use patterns with * in the terraform step. This line allows the first %d:", len(addresses))
 	}
 	return strings.Join(append(lines, advice, "  "+allowLine(slices.Concat(allowDestroy, addresses))), "\n")
 }
 
+func destructive(s sample) string { return text.Count(s.total, "destructive change") }
+
+// lines describes the first changes, set in by two spaces.
+func (s *sample) lines(refused bool) []string {
+	var lines []string
+	for _, c := range s.first()[:min(s.total, maxListed)] {
+		lines = append(lines, "  "+c.describe())
+		if refused && isCluster(c.Type) {
+			lines = append(lines, "    This is the cluster itself: only its exact address allows it, never a *.")
+		}
+	}
+	if more := s.total - maxListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	}
+	return lines
+}
+
+// addresses returns the first addresses, and whether those are all.
+func (s *sample) addresses() (addresses []string, all bool) {
+	for _, c := range s.first() {
+		addresses = append(addresses, c.Address)
+	}
+	addresses = slices.Compact(addresses)
+	return addresses[:min(len(addresses), maxPasted)], s.total <= maxKept && len(addresses) <= maxPasted
+}
+
+// printable escapes a text that would break its line or steer a terminal.
+func printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(s)
+	}
+	return s
+}
+
 func (c Change) describe() string {
-	subject := c.Address
+	subject := printable(c.Address)
 	if c.Deposed != "" {
-		subject += " (deposed object " + c.Deposed + ")"
+		subject += " (deposed object " + printable(c.Deposed) + ")"
 	}
 	effect, known := effects[c.verb()]
 	if !known {
 		effect = fmt.Sprintf("has the action %q, which is not known to be safe", c.verb())
 	}
 	if why := c.why(); why != "" {
-		effect += ": " + why
+		effect += ": " + printable(why)
 	}
 	return subject + " " + effect
 }
@@ -123,7 +136,7 @@ func allowLine(patterns []string) string {
 		switch {
 		case plainYAML.MatchString(pattern):
 			items[i] = pattern
-		case strings.ContainsFunc(pattern, func(r rune) bool { return !strconv.IsPrint(r) }):
+		case printable(pattern) != pattern:
 			items[i] = strconv.Quote(pattern)
 		default:
 			items[i] = "'" + strings.ReplaceAll(pattern, "'", "''") + "'"

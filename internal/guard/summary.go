@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/refit-project/refit/internal/text"
@@ -8,27 +9,34 @@ import (
 
 // Summary counts changes as Terraform does: a replacement is one added and one destroyed.
 func Summary(changes []Change) string {
-	if len(changes) == 0 {
-		return "no changes"
-	}
-	counts := map[string]int{}
+	counts := tally{}
 	for _, c := range changes {
-		for _, action := range c.Actions {
-			if action == actionImport || action == actionMove {
-				continue // Counted below, since either may come with another action.
-			}
-			if word, known := pastTense[action]; known {
-				counts[word]++
-			} else {
-				counts["other"]++
-			}
+		counts.add(c)
+	}
+	return counts.String()
+}
+
+// tally counts actions by their past tense.
+type tally map[string]int
+
+func (counts tally) add(c Change) {
+	for _, action := range c.Actions {
+		// An import or a move is counted below, since either may come with another action.
+		if action != actionImport && action != actionMove {
+			counts[cmp.Or(pastTense[action], "other")]++
 		}
-		if c.Imported || c.verb() == actionImport {
-			counts["imported"]++
-		}
-		if c.MovedFrom != "" || c.verb() == actionMove {
-			counts["moved"]++
-		}
+	}
+	if c.Imported || c.verb() == actionImport {
+		counts["imported"]++
+	}
+	if c.MovedFrom != "" || c.verb() == actionMove {
+		counts["moved"]++
+	}
+}
+
+func (counts tally) String() string {
+	if len(counts) == 0 {
+		return "no changes"
 	}
 	summary := fmt.Sprintf("%d added, %d changed, %d destroyed", counts["added"], counts["changed"], counts["destroyed"])
 	for _, word := range []string{"imported", "moved", "forgotten", "invoked", "other"} {

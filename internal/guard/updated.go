@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -95,6 +96,9 @@ func (d difference) steps() []any {
 // child returns what is one step below a decoded JSON value, or nil.
 func child(value, step any) any {
 	switch step := step.(type) {
+	case json.Number: // as terraform-exec decodes numbers
+		index, _ := step.Float64()
+		return child(value, index)
 	case string:
 		object, _ := value.(map[string]any)
 		return object[step]
