@@ -37,10 +37,12 @@ type Options struct {
 	Clusters map[string]string
 	// Kubeconfig is a path. The default is where kubectl looks.
 	Kubeconfig string
-	// InCluster is the folder of a pod's service account token. With it the worker
-	// serves only the cluster that it runs in, and reads no kubeconfig. The pod must
-	// set REFIT_POD_NAMESPACE, REFIT_POD_NAME and REFIT_POD_NODE.
-	InCluster string
+	// InCluster is for a worker in a pod. It serves only the cluster that it runs in,
+	// as its service account. The pod must set REFIT_POD_NAMESPACE, REFIT_POD_NAME and
+	// REFIT_POD_NODE.
+	InCluster bool
+	// ServiceAccountDir has that account's token and ca.crt. The default is where Kubernetes mounts them.
+	ServiceAccountDir string
 	// Listen is the address of /healthz, /readyz and /metrics. The default is none.
 	Listen string
 	// StateDir must last through a restart for running work to be found again.
@@ -104,15 +106,18 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 }
 
 func openClusters(o Options) (clusters []*cluster.Cluster, err error) {
-	if o.InCluster != "" && (len(o.Clusters) > 1 || o.Kubeconfig != "") {
-		return nil, errors.New("a worker with --in-cluster serves only the cluster that it runs in. Give it one --cluster, and no --kubeconfig")
+	if !o.InCluster && o.ServiceAccountDir != "" {
+		return nil, errors.New("--service-account-dir is read only with --in-cluster. Add that, or leave it out")
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Clusters)) {
 		var c *cluster.Cluster
-		if o.InCluster != "" {
-			c, err = cluster.OpenInside(name, o.InCluster)
-		} else {
-			c, err = cluster.Open(name, o.Kubeconfig, o.Clusters[name])
+		switch kubeContext := o.Clusters[name]; {
+		case !o.InCluster:
+			c, err = cluster.Open(name, o.Kubeconfig, kubeContext)
+		case len(o.Clusters) > 1 || o.Kubeconfig != "" || cmp.Or(kubeContext, name) != name:
+			err = errors.New("a worker with --in-cluster serves only the cluster that it runs in. Give it one --cluster NAME, with no context and no --kubeconfig")
+		default:
+			c, err = cluster.OpenInside(name, cmp.Or(o.ServiceAccountDir, "/var/run/secrets/kubernetes.io/serviceaccount"))
 		}
 		if err != nil {
 			return nil, err

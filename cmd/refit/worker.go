@@ -37,8 +37,8 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
 	cmd.Flags().StringVar(&options.Listen, "listen", "", "address for /healthz, /readyz and /metrics, such as 127.0.0.1:9464 (default: none)")
 	cmd.Flags().BoolVar(&supervised, "supervise", false, "run the worker as a child and restart it, so that in a container commands outlive its crash")
-	cmd.Flags().StringVar(&options.InCluster, "in-cluster", "", "in a pod, reach its own cluster with the service account token in this `folder`")
-	cmd.Flags().Lookup("in-cluster").NoOptDefVal = "/var/run/secrets/kubernetes.io/serviceaccount"
+	cmd.Flags().BoolVar(&options.InCluster, "in-cluster", false, "in a pod, serve its own cluster as its service account")
+	cmd.Flags().StringVar(&options.ServiceAccountDir, "service-account-dir", "", "folder with that account's token and ca.crt (default: where Kubernetes mounts them)")
 	addKubeconfig(cmd, &options.Kubeconfig)
 	addStateDir(cmd, &options.StateDir)
 	addProfile(cmd, new(string))

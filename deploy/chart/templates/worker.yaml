@@ -35,7 +35,8 @@ spec:
             - worker
             - --supervise
             - {{ printf "--cluster=%s" (required "Set cluster to the name that upgrade files use" .Values.cluster) | quote }}
-            - --in-cluster=/var/run/secrets/kubernetes.io/serviceaccount
+            - --in-cluster
+            - --service-account-dir=/var/run/secrets/kubernetes.io/serviceaccount
             - --root=/srv/refit
             - --state-dir=/var/lib/refit
             - --listen=:9464
