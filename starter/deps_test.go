@@ -13,7 +13,7 @@ func TestNeedsNoClusterLibraries(t *testing.T) {
 		t.Fatalf("go list: %v\n%s", err, out)
 	}
 	for name := range strings.FieldsSeq(string(out)) {
-		for _, banned := range []string{"k8s.io/client-go", "helm.sh/", "github.com/hashicorp/terraform"} {
+		for _, banned := range []string{"k8s.io/client-go", "helm.sh/", "github.com/google/cel-go", "github.com/hashicorp/terraform"} {
 			if strings.HasPrefix(name, banned) {
 				t.Fatalf("starter depends on %s. See why with: go list -deps -f {{.ImportPath}}:{{.Imports}} ./starter", name)
 			}
