@@ -50,7 +50,7 @@ func (s *set) runUndo(ctx context.Context, in wire.Undo) (wire.Outcome, error) {
 }
 
 func (s *set) undoJob(ctx context.Context, in wire.Undo) (runner.Job, error) {
-	run, err := s.temporal.Resolved(ctx, in.Owner)
+	run, err := s.checkOut(ctx, in.Owner)
 	if err != nil {
 		return runner.Job{}, err
 	}

@@ -32,6 +32,9 @@ func (s *set) goodRevisions(ctx context.Context, releases []spec.Release) ([]mar
 }
 
 func (s *set) upgradeRelease(ctx context.Context, in wire.Release) (changed bool, err error) {
+	if _, err := s.checkOut(ctx, in.Owner); err != nil {
+		return false, err
+	}
 	me, lock := writer(ctx), s.Lock(in.Run)
 	err = lock.Advance(ctx, in.Seq, func(step *mark.Step) error {
 		if len(step.Releases) == 0 {

@@ -17,7 +17,6 @@ import (
 	"github.com/refit-project/refit/internal/notify"
 	"github.com/refit-project/refit/internal/preflight"
 	"github.com/refit-project/refit/internal/roll"
-	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/version"
 	"github.com/refit-project/refit/internal/wire"
@@ -41,11 +40,15 @@ func (s *set) resolve(ctx context.Context, input json.RawMessage) (wire.Resolved
 			u.Cluster, s.Cluster.Name, spec.TaskQueue(u.Cluster))
 	}
 	identity, err := s.reach(ctx)
+	if err != nil {
+		return wire.Resolved{}, err
+	}
 	execution := activity.GetInfo(ctx).WorkflowExecution
 	owner := mark.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
+	pinned, dir, err := s.pin(ctx, owner, u.Source)
 	return wire.Resolved{
 		Run:     wire.Run{Cluster: u.Cluster, Identity: identity, Owner: owner},
-		Upgrade: u, Dir: source.Dir(s.root.Path(u.Source.Dir)), Notify: notify.Wanted(),
+		Upgrade: u, Dir: dir, Source: pinned, Notify: notify.Wanted(),
 	}, err
 }
 
@@ -96,7 +99,12 @@ func (s *set) repairAndLock(ctx context.Context, run wire.Run) error {
 }
 
 func (s *set) preflight(ctx context.Context, in wire.Resolved) (spec.Plan, error) {
-	plan, err := preflight.Check(ctx, preflight.Subject{Upgrade: in.Upgrade, Dir: in.Dir, Cluster: s.Cluster, Self: in.Owner})
+	if _, err := s.checkOut(ctx, in.Owner); err != nil {
+		return spec.Plan{}, err
+	}
+	plan, err := preflight.Check(ctx, preflight.Subject{
+		Upgrade: in.Upgrade, Dir: in.Dir, Source: in.Source, UnsavedStates: s.checkouts().Unsaved(), Cluster: s.Cluster, Self: in.Owner,
+	})
 	plan.Findings = plan.Findings[:min(len(plan.Findings), maxFindings)]
 	for i := range plan.Findings {
 		plan.Findings[i].Message = s.redact(plan.Findings[i].Message)

@@ -12,9 +12,9 @@ import (
 )
 
 // secretsOf gathers what a run's commands and Terraform must not be quoted on. It
-// takes the files of every step, since any command can read them.
+// takes the files of every step, since any command can read them, and so checks them out.
 func (s *set) secretsOf(ctx context.Context, run wire.Run) (redact.Secrets, error) {
-	resolved, err := s.temporal.Resolved(ctx, run.Owner)
+	resolved, err := s.checkOut(ctx, run.Owner)
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,9 @@ func (s *set) runOnce(ctx context.Context, l launch) (wire.Outcome, runner.Resul
 }
 
 func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, error) {
+	if _, err := s.checkOut(ctx, l.Owner); err != nil { // first, as it can outlast the permission
+		return work, err
+	}
 	notAfter := time.Now().Add(startWithin)
 	if !l.undoing {
 		if err := s.mayGoOn(ctx, l.Run); err != nil {

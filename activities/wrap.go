@@ -63,6 +63,9 @@ func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
 			}
 			conclude(err)
 		}()
+		if dir := wire.DirOf(&in); dir != nil {
+			*dir = s.checkouts().Locate(*dir)
+		}
 		return fn(ctx, in)
 	}
 }

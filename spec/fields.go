@@ -12,7 +12,6 @@ import (
 // act on. Ignoring one could drop a safeguard, so each is refused by name.
 var unsupported = map[reflect.Type][]string{
 	reflect.TypeFor[Upgrade]():   {"revision", "waive"},
-	reflect.TypeFor[Source]():    {"git", "ref"},
 	reflect.TypeFor[Check]():     {"ssh", "job", "systemUpgrade"},
 	reflect.TypeFor[Terraform](): {"binary", "workspace", "backendConfig", "targets", "timeout", "onDestroy", "approval", "retry"},
 	reflect.TypeFor[Nodes]():     {"groupBy", "interval", "expect", "surge", "hooks", "quarantine"},

@@ -6,6 +6,8 @@ type Plan struct {
 	From    string        `json:"from,omitempty"`
 	To      string        `json:"to,omitempty"`
 	Steps   []PlannedStep `json:"steps"`
+	// Source is the folder or commit that was checked.
+	Source PinnedSource `json:"source,omitzero"`
 	// Findings has the blockers first.
 	Findings []Finding `json:"findings"`
 }

@@ -17,6 +17,8 @@ type Report struct {
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	EndedAt    time.Time `json:"endedAt,omitzero"`
 	Seconds    float64   `json:"seconds"`
+	// Source is the folder or commit that the worker used.
+	Source PinnedSource `json:"source,omitzero"`
 	// Changed is what the run changed for good, and Undone what it put back.
 	Changed []Change `json:"changed"`
 	Undone  []string `json:"undone"`
@@ -71,7 +73,7 @@ func (s Status) Report(now time.Time) Report {
 	end := cmp.Or(s.EndedAt, now)
 	r := Report{
 		Cluster: s.Cluster, WorkflowID: s.WorkflowID, RunID: s.RunID, Phase: s.Phase, From: s.From, To: s.To,
-		StartedAt: s.StartedAt, EndedAt: s.EndedAt, Seconds: seconds(s.StartedAt, end),
+		StartedAt: s.StartedAt, EndedAt: s.EndedAt, Seconds: seconds(s.StartedAt, end), Source: s.Source,
 		// No list is nil, so that JSON has [] and a script needs no test for null.
 		Changed: []Change{}, Undone: append([]string{}, s.Undone...), Remaining: s.remaining(),
 		Decisions: append([]Decision{}, s.Decisions...), Time: s.times(end), Notes: append([]string{}, s.Notes...),

@@ -13,6 +13,8 @@ type Status struct {
 	To        string    `json:"to,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
+	// Source is the folder or commit that the worker uses.
+	Source PinnedSource `json:"source,omitzero"`
 	// Waiting is what the run as a whole waits for, such as a worker or the API server.
 	Waiting string `json:"waiting,omitempty"`
 	// Question is the open question, if there is one.

@@ -24,11 +24,6 @@ type Upgrade struct {
 	Steps     []Step    `json:"steps"`
 }
 
-// Source says where the file's relative paths start.
-type Source struct {
-	Dir string `json:"dir,omitempty"`
-}
-
 // Window is a time of the week, read off the clock of its time zone.
 type Window struct {
 	// Days are those on which it opens, from Mon to Sun. With none, it opens daily.

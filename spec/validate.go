@@ -44,6 +44,7 @@ func (d *decoder) validate(u Upgrade) {
 	}
 	d.validateHops(u)
 	d.validateChecks(u)
+	d.validateSource(u)
 	for i, w := range u.Windows {
 		d.validateWindow(w, item("windows", i))
 	}

@@ -52,6 +52,9 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 	at := event.GetEventTime().AsTime()
 	switch event.GetEventType() {
 	case enumspb.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
+		if resolved, err := decode[struct{ Source spec.PinnedSource }](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil {
+			s.Source = cmp.Or(s.Source, resolved.Source)
+		}
 		if plan, err := decode[spec.Plan](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && plan.From != "" {
 			s.Phase, s.From, s.Findings = spec.PhaseRunning, plan.From, plan.Findings
 		}

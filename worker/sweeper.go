@@ -26,8 +26,8 @@ const (
 // code, so the sweeper works from the marks in the cluster.
 type sweeper struct {
 	undo.Undoer
-	temporal owners.Temporal
-	pruned   time.Time
+	temporal                owners.Temporal
+	pruned, checkoutsPruned time.Time
 	// said keeps a lasting condition from being logged at every sweep.
 	said string
 }
@@ -96,7 +96,7 @@ func (s *sweeper) tidyFolder(planOwners []string, runs []wire.Run) (err error) {
 		s.pruned = time.Now()
 		err = errors.Join(err, s.Folder.Prune())
 	}
-	return err
+	return errors.Join(err, s.pruneCheckouts(runs))
 }
 
 func (s *sweeper) warn(message, cause string) {

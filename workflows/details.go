@@ -91,6 +91,9 @@ func runDetails(s spec.Status) string {
 		p.work(step)
 	}
 	p.steps(s.Steps)
+	if source := s.Source.String(); source != "" {
+		p.add("From %s", markdown.Text(source))
+	}
 	var decisions, warnings []string
 	for _, d := range s.Decisions[max(0, len(s.Decisions)-maxListed):] {
 		decisions = append(decisions, strings.TrimSpace(clock(d.At)+": "+strings.TrimSpace(d.Step+" "+describe(d))))

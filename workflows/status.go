@@ -80,7 +80,7 @@ func withWork(active []spec.Work, w spec.Work) []spec.Work {
 }
 
 func (r *run) resolved() {
-	r.status.To = r.in.Upgrade.Version
+	r.status.To, r.status.Source = r.in.Upgrade.Version, r.in.Source
 	for _, step := range r.in.Upgrade.Steps {
 		r.status.Steps = append(r.status.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
 	}

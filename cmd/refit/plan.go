@@ -37,7 +37,10 @@ func planCommand() *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		plan, _ := preflight.Check(cmd.Context(), preflight.Subject{Upgrade: u, Dir: dir, Cluster: c}) // an outage is a finding too
+		plan, err := checkHere(cmd.Context(), preflight.Subject{Upgrade: u, Dir: dir, Cluster: c})
+		if err != nil {
+			return err
+		}
 		if out.isJSON() {
 			err = printJSON(plan)
 		} else {

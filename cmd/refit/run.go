@@ -84,8 +84,11 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, fla
 		return notStarted, err
 	}
 	var target *cluster.Cluster
-	if local {
+	inPlace := local && u.Source.Git == ""
+	if inPlace {
 		u.Source.Dir = string(dir)
+	}
+	if local {
 		// A wrong context is refused before any server is fetched or started.
 		if target, err = cluster.Open(u.Cluster, settings.Kubeconfig, u.Cluster); err != nil {
 			return notStarted, err
@@ -98,6 +101,9 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, fla
 		return notStarted, err
 	}
 	defer s.Close()
+	if !inPlace {
+		s.StartedIn = startedIn(interrupted, path)
+	}
 	if interrupted.Err() != nil {
 		return notStarted, errors.New("interrupted before the upgrade started")
 	}

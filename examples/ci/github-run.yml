@@ -19,7 +19,7 @@ jobs:
         env:
           VERSION: ${{ inputs.version }}
         # Cancelling the job only detaches, and a re-run attaches again.
-        run: refit run upgrade.yaml --set "version=$VERSION"
+        run: refit run upgrade.yaml --set "version=$VERSION" --set "commit=$GITHUB_SHA"
       - name: Report
         if: ${{ !cancelled() }}
         run: refit report "$CLUSTER" --output markdown >>"$GITHUB_STEP_SUMMARY"

@@ -19,4 +19,4 @@ jobs:
           REFIT_WEBHOOK_SECRET: ${{ secrets.REFIT_WEBHOOK_SECRET }}
           VERSION: ${{ inputs.version }}
         # A re-run joins the upgrade if it is still going, and otherwise starts it again.
-        run: ./trigger.sh "github-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT" "version=$VERSION"
+        run: ./trigger.sh "github-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT" "version=$VERSION" "commit=$GITHUB_SHA"

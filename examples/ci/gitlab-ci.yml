@@ -16,7 +16,7 @@ upgrade-through-webhook:
     REFIT_WEBHOOK_URL: https://refit.example.com/hooks/ci
   script:
     # A retried job joins the upgrade if it is still going, and otherwise starts it again.
-    - ./trigger.sh "gitlab-$CI_JOB_ID" "version=$CI_COMMIT_TAG"
+    - ./trigger.sh "gitlab-$CI_JOB_ID" "version=$CI_COMMIT_TAG" "commit=$CI_COMMIT_SHA"
 
 # The runner has refit on PATH and reaches Temporal, so it can run any command as the worker.
 upgrade-with-refit-run:
@@ -26,7 +26,7 @@ upgrade-with-refit-run:
     TEMPORAL_ADDRESS: temporal.example.com:7233
     CLUSTER: prod
   script:
-    - refit run upgrade.yaml --set "version=$CI_COMMIT_TAG"
+    - refit run upgrade.yaml --set "version=$CI_COMMIT_TAG" --set "commit=$CI_COMMIT_SHA"
   # GitLab has no job summary, so the report is an artifact.
   after_script:
     - refit report "$CLUSTER" --output markdown >report.md

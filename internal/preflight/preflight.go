@@ -23,7 +23,10 @@ import (
 type Subject struct {
 	Upgrade spec.Upgrade
 	Dir     source.Dir
-	Cluster *cluster.Cluster
+	Source  spec.PinnedSource
+	// UnsavedStates are the errored.tfstate files in the checkouts of earlier runs.
+	UnsavedStates []string
+	Cluster       *cluster.Cluster
 	// Self is the run that asks, if any. Its own marks are no obstacle.
 	Self mark.Owner
 }
@@ -31,7 +34,7 @@ type Subject struct {
 // Check runs every check. One that can't run is a blocker, never a pass. The
 // error is set, beside the findings so far, only if the API server is away.
 func Check(ctx context.Context, s Subject) (spec.Plan, error) {
-	c := &checker{Subject: s, plan: spec.Plan{Cluster: s.Upgrade.Cluster, To: s.Upgrade.Version, Findings: []spec.Finding{}}}
+	c := &checker{Subject: s, plan: spec.Plan{Cluster: s.Upgrade.Cluster, To: s.Upgrade.Version, Source: s.Source, Findings: []spec.Finding{}}}
 	c.readCluster(ctx)
 	sourceFound := c.folder(missingSource, "source.dir", string(s.Dir))
 	for _, step := range s.Upgrade.Steps {
@@ -42,6 +45,7 @@ func Check(ctx context.Context, s Subject) (spec.Plan, error) {
 		case !sourceFound:
 		case step.Terraform != nil:
 			planned.Summary = c.terraformStep(step)
+			c.moduleInSource(step)
 		case step.Nodes != nil:
 			planned.Summary = c.nodesStep(ctx, step)
 		case step.Helm != nil:
@@ -119,5 +123,5 @@ func (c *checker) folder(r rule, field, path string) bool {
 }
 
 func (c *checker) pathHint() string {
-	return fmt.Sprintf("Relative paths start at %s.", c.Dir)
+	return fmt.Sprintf("Relative paths start at %s.", c.start())
 }

@@ -25,7 +25,7 @@ func frame(s spec.Status, now time.Time, hint string, rowColumns int) []line {
 	if hint != "" {
 		head += "   (" + hint + ")"
 	}
-	lines := []line{{text: head}}
+	lines := append([]line{{text: head}}, sourceLines(s.Source)...)
 
 	steps, nameColumns := rows(s), 0
 	for _, step := range steps {

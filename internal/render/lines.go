@@ -42,7 +42,7 @@ func (v *logView) Show(s spec.Status, now time.Time) {
 	var changed []line
 	// The heading waits for the versions, and the steps for the heading.
 	if !v.headed && (s.From != "" || s.Phase != spec.PhasePreflight) {
-		v.headed, changed = true, []line{{text: heading(s.Cluster, s.From, s.To)}}
+		v.headed, changed = true, append([]line{{text: heading(s.Cluster, s.From, s.To)}}, sourceLines(s.Source)...)
 	}
 	for _, d := range v.told.freshDecisions(s) {
 		changed = append(changed, line{markDecision, decided(d)})

@@ -17,6 +17,9 @@ func Markdown(w io.Writer, r spec.Report) error {
 		"## " + heading(inline(r.Cluster), inline(r.From), inline(r.To)),
 		fmt.Sprintf("**%s %s.** %s.", m.symbol, result, origin(r, func(s string) string { return markdown.Code(oneLine(s)) })),
 	}
+	if source := r.Source.String(); source != "" {
+		blocks = append(blocks, "From "+inline(source)+".")
+	}
 	section := func(title string, rows []string) {
 		if len(rows) == 0 {
 			rows = []string{"Nothing."}

@@ -8,7 +8,7 @@ import (
 
 // Plan prints what a run would do, what would block it, and the verdict.
 func Plan(w io.Writer, p spec.Plan) error {
-	lines := []line{{text: heading(p.Cluster, p.From, p.To)}}
+	lines := append([]line{{text: heading(p.Cluster, p.From, p.To)}}, sourceLines(p.Source)...)
 	nameColumns := 0
 	for _, step := range p.Steps {
 		nameColumns = max(nameColumns, columns(oneLine(step.Name)))

@@ -16,6 +16,7 @@ const maxSpans = 4
 func Report(w io.Writer, r spec.Report) error {
 	m, result := verdict(r)
 	lines := []line{{text: heading(r.Cluster, r.From, r.To)}, {m, result}, {text: "  " + origin(r, func(s string) string { return s })}}
+	lines = append(lines, sourceLines(r.Source)...)
 	section := func(title string, body []line) {
 		if len(body) == 0 {
 			body = []line{{text: "  nothing"}}

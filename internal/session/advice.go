@@ -50,6 +50,7 @@ func (s *Session) Tailor(status spec.Status) spec.Status {
 		status.Waiting = "waiting for a worker. " + RepeatRun
 	}
 	status.Waiting, status.Message = s.Advise(status.Cluster, status.Waiting), s.Advise(status.Cluster, status.Message)
+	status.Findings = slices.Concat(status.Findings, s.StartedIn.Differences(status.Source))
 	if status.Question == nil {
 		return status
 	}

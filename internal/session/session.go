@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/source"
 )
 
 // Settings are the flags that say where refit runs.
@@ -69,6 +70,8 @@ type Session struct {
 	Namespace string
 	// Address, UI and LogFile say where the server, its Web UI and the log are, in local mode.
 	Address, UI, LogFile string
+	// StartedIn is the checkout that a run is expected to use, if any.
+	StartedIn source.WorkTree
 
 	settings Settings
 	log      *zap.Logger

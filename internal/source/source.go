@@ -1,9 +1,11 @@
-// Package source finds the files that an upgrade names.
+// Package source finds the files that an upgrade names: in a folder, or in a
+// checkout of the commit that the run is pinned to.
 package source
 
 import "path/filepath"
 
-// Dir is the absolute folder at which an upgrade's relative paths start.
+// Dir is the absolute folder at which an upgrade's relative paths start. Only in
+// a history can it be the stand-in that Checkouts.Locate replaces.
 type Dir string
 
 // Path returns p as an absolute path.

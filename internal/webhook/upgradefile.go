@@ -62,7 +62,7 @@ func (f upgradeFile) probe(params map[string]string) error {
 
 // reach has the cluster, files and programs that an upgrade names, by field.
 func reach(u spec.Upgrade) map[string][]string {
-	fields := map[string][]string{"cluster": {u.Cluster}, "source.dir": {u.Source.Dir}}
+	fields := map[string][]string{"cluster": {u.Cluster}, "source.git": {u.Source.Git}, "source.dir": {u.Source.Dir}}
 	for i, s := range u.Steps {
 		add := func(field string, values ...string) { fields[fmt.Sprintf("steps[%d].%s", i, field)] = values }
 		switch {

@@ -33,6 +33,8 @@ type Resolved struct {
 	Run
 	Upgrade spec.Upgrade `json:"upgrade"`
 	Dir     source.Dir   `json:"dir"`
+	// Source says what is in Dir, and is all that another worker needs to check it out.
+	Source spec.PinnedSource `json:"source,omitzero"`
 	// Notify is true if the worker has somewhere to send notifications.
 	Notify bool `json:"notify,omitempty"`
 }

@@ -38,8 +38,12 @@ func TestCIExamplesUpgrade(t *testing.T) {
 	for _, folder := range []string{"ci", "webhook"} {
 		s.must(os.CopyFS(s.path("repo"), os.DirFS(filepath.Join(root, "examples", folder))))
 	}
-	s.write("repo/upgrade.yaml", strings.Replace(s.read("repo/upgrade.yaml"), "cluster: prod", "validate: {stableFor: 0s}\ncluster: "+s.name, 1))
-	s.env = append(s.env, "REFIT_WEBHOOK_SECRET="+hookSecret)
+	s.exampleUpgrade("repo/upgrade.yaml", "repo")
+	s.write("repo/upgrade-node.sh", s.read("upgrade-node.sh"))
+	commit := s.commit("repo")
+	s.commit("repo") // main has moved on since the jobs began
+	s.git("repo", "checkout", commit)
+	s.env = append(s.env, "GITHUB_SHA="+commit, "CI_COMMIT_SHA="+commit, "REFIT_WEBHOOK_SECRET="+hookSecret)
 	r := s.startReceiver(s.path("repo/webhook.yaml"))
 	s.env = append(s.env, "REFIT_WEBHOOK_URL="+r.url+"/hooks/ci", "REFIT_POLL_SECONDS=0.2", "CI=true", "CLUSTER="+s.name,
 		"GITHUB_RUN_ID=1", "GITHUB_RUN_ATTEMPT=1", "GITHUB_STEP_SUMMARY="+s.path("summary.md"), "CI_JOB_ID=1")
@@ -68,12 +72,14 @@ func TestCIExamplesUpgrade(t *testing.T) {
 	job(2, "latest", gitHub("github-webhook.yml")).wantOutput(`"result":"invalid"`)
 	// The control plane is past this version, so the run starts and refuses.
 	job(2, lab.Old, gitLab["upgrade-through-webhook"].Script).wantOutput(`"result":"started"`, "\nrefused\n")
+	wantEqual(t, "GitLab's commit", s.status().Source.Commit, commit)
 	job(0, lab.New, gitHub("github-webhook.yml")).wantOutput(`"result":"started"`, "\nsucceeded\n")
 	s.wantUpgraded("worker-1")
+	wantEqual(t, "GitHub's commit", s.status().Source.Commit, commit)
 
 	job(0, lab.New, gitHub("github-run.yml"))
-	wantText(t, s.read("summary.md"), "Done in", "### Changed")
+	wantText(t, s.read("summary.md"), commit[:12], "Done in", "### Changed")
 	direct := gitLab["upgrade-with-refit-run"]
 	job(0, lab.New, slices.Concat(direct.Script, direct.After))
-	wantText(t, s.read("repo/report.md"), "Done in", "### Changed")
+	wantText(t, s.read("repo/report.md"), commit[:12], "Done in", "### Changed")
 }

@@ -35,10 +35,11 @@ func TestComposeFilesWorkerOutlivesACrashAndWaitsAtAStop(t *testing.T) {
 	s.env = append(s.env, s.temporal.Env(), "REFIT_CLUSTER="+s.name+"="+lab.Context, "REFIT_KUBECONFIG="+s.Kubeconfig,
 		"REFIT_ROOT="+s.dir, "REFIT_WEBHOOK_DIR="+s.path("webhook"), "REFIT_WEBHOOK_SECRET="+secret)
 	s.must(os.CopyFS(s.path("webhook"), os.DirFS(s.inRepository("examples/webhook"))))
-	s.write("webhook/upgrade.yaml", strings.Replace(s.read("webhook/upgrade.yaml"), "cluster: prod", "validate: {stableFor: 0s}\ncluster: "+s.name, 1))
+	s.exampleUpgrade("webhook/upgrade.yaml", "repo")
 	// In a container a command dies with the supervisor. Here it fails without one.
 	s.nodeCommand(`kill -0 "$(cat supervisor)"`)
-	s.write("upgrade-node.sh", "#!/bin/sh\necho $PPID >runner\nexec ./node.sh\n")
+	s.write("repo/upgrade-node.sh", "#!/bin/sh\ncd '"+s.dir+"'\necho $PPID >runner\nexec ./node.sh\n")
+	s.commit("repo")
 
 	// With the test's own project folder, a developer's .env and worker.env stay out.
 	lab.Program(t, tools.DockerCompose)
@@ -64,7 +65,7 @@ func TestComposeFilesWorkerOutlivesACrashAndWaitsAtAStop(t *testing.T) {
 	receiver, hooks := s.startService(services["webhook"])
 
 	s.pause("worker-1", "worker-2")
-	request, err := http.NewRequestWithContext(s.ctx, http.MethodPost, "http://"+hooks+"/hooks/ci", strings.NewReader(`{"version": "`+lab.New+`"}`))
+	request, err := http.NewRequestWithContext(s.ctx, http.MethodPost, "http://"+hooks+"/hooks/ci", strings.NewReader(`{"commit": "main", "version": "`+lab.New+`"}`))
 	s.must(err)
 	request.Header = http.Header{"Authorization": {"Bearer " + secret}, "Content-Type": {"application/json"}, "Idempotency-Key": {s.name}}
 	response, err := http.DefaultClient.Do(request)

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/source"
+	"github.com/refit-project/refit/spec"
+)
+
+// startedIn is the checkout that has the upgrade file, or else the working folder.
+// The file itself travels to the worker, so it needn't be committed.
+func startedIn(ctx context.Context, file string) source.WorkTree {
+	if tree := source.Inspect(ctx, filepath.Dir(file), filepath.Base(file)); tree.Commit != "" {
+		return tree
+	}
+	return source.Inspect(ctx, ".")
+}
+
+// checkHere runs the preflight on this machine, with a temporary checkout for source.git.
+func checkHere(ctx context.Context, s preflight.Subject) (spec.Plan, error) {
+	ctx, stop := interruption(ctx)
+	defer stop()
+	if from := s.Upgrade.Source; from.Git == "" {
+		s.Source = s.Dir.Describe(ctx)
+	} else {
+		temporary, err := os.MkdirTemp("", "refit-plan-")
+		if err != nil {
+			return spec.Plan{}, err
+		}
+		defer func() { _ = os.RemoveAll(temporary) }()
+		checkouts := source.Checkouts(temporary)
+		if s.Source, s.Dir, err = checkouts.Pin(ctx, "plan", from); err != nil {
+			return spec.Plan{}, source.Refusal(from, err)
+		}
+		s.Dir = checkouts.Locate(s.Dir)
+	}
+	plan, _ := preflight.Check(ctx, s) // an outage is a finding too
+	return plan, context.Cause(ctx)
+}

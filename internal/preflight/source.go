@@ -1,0 +1,71 @@
+package preflight
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/refit-project/refit/internal/terraform"
+	"github.com/refit-project/refit/internal/tfconfig"
+	"github.com/refit-project/refit/spec"
+)
+
+var (
+	localState     = rule{"terraform-state-local", spec.SeverityBlocker}
+	unknownBackend = rule{"terraform-backend-unknown", spec.SeverityWarning}
+	stateInOldRun  = rule{"terraform-state-in-old-checkout", spec.SeverityWarning}
+	varOverridden  = rule{"terraform-var-overridden", spec.SeverityWarning}
+)
+
+// moduleInSource checks a Terraform step against the repository that it comes from.
+func (c *checker) moduleInSource(step spec.Step) {
+	module := tfconfig.Module{Dir: c.Dir.Path(step.Terraform.Dir), Binary: terraform.Binary}
+	if info, err := os.Stat(module.Dir); err != nil || !info.IsDir() {
+		return // which is reported as such
+	}
+	c.overriddenVars(step, module)
+	if c.Source.Git == "" {
+		return
+	}
+	switch object := "step " + step.Name; module.Backend() {
+	case tfconfig.Local:
+		c.report(localState, object, "Give the module a remote backend and move its state there, or use source.dir without source.git.",
+			"%s has no remote backend. Each run has a new checkout, so it would start from an empty state and create everything again.", step.Terraform.Dir)
+	case tfconfig.Unknown:
+		c.report(unknownBackend, object, "Make sure that it has one.",
+			"No remote backend was found for %s. Without one, each run starts from an empty state and creates everything again.", step.Terraform.Dir)
+	case tfconfig.Remote:
+	}
+	for _, path := range c.UnsavedStates {
+		c.report(stateInOldRun, "source.git", "Compare it with the backend's, push it with terraform state push if it is newer, and then remove the file.",
+			"An earlier run could not save its state, which is in %s on the worker. The backend may lack what that run created.", path)
+	}
+}
+
+func (c *checker) overriddenVars(step spec.Step, module tfconfig.Module) {
+	t := step.Terraform
+	later := c.Upgrade.Steps[1+slices.IndexFunc(c.Upgrade.Steps, func(s spec.Step) bool { return s.Name == step.Name }):]
+	for _, o := range module.Overrides(t.Vars, terraform.AutoVarFiles(module.Dir), c.Dir.Paths(t.VarFiles)) {
+		// A hop's value is not meant to last.
+		if step.Version != "" && slices.ContainsFunc(later, func(s spec.Step) bool {
+			return s.Version != step.Version && s.Terraform != nil && s.Terraform.Dir == t.Dir && s.Terraform.Vars[o.Variable] != nil
+		}) {
+			continue
+		}
+		file, err := filepath.Rel(string(c.Dir), o.File)
+		if err != nil || slices.Contains(t.VarFiles, o.File) {
+			file = o.File
+		}
+		c.report(varOverridden, "step "+step.Name, "Put the new value in that file too.",
+			"vars gives %s another value than %s does, so the next plain apply would revert it.", o.Variable, file)
+	}
+}
+
+// start is where relative paths start, in words that outlast a checkout.
+func (c *checker) start() string {
+	if c.Source.Git == "" {
+		return string(c.Dir)
+	}
+	return cmp.Or(c.Source.Dir, "the top") + " in " + spec.PinnedSource{Git: c.Source.Git, Ref: c.Source.Ref, Commit: c.Source.Commit}.String()
+}

@@ -1,0 +1,91 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/refit-project/refit/spec"
+)
+
+const inspectTimeout = 20 * time.Second
+
+// WorkTree is a git work tree as it stands. It is zero for a folder in none, and if git can't tell.
+type WorkTree struct {
+	Top, Commit string
+	Dirty       bool
+}
+
+// Inspect looks at the work tree that a folder is in. A change to one of the
+// ignored files in that folder doesn't make it dirty.
+func Inspect(ctx context.Context, dir string, ignored ...string) WorkTree {
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	top, err := git(ctx, dir, "rev-parse", "--show-toplevel")
+	if err != nil {
+		return WorkTree{}
+	}
+	commit, err := git(ctx, dir, "rev-parse", "--verify", "HEAD")
+	if err != nil {
+		return WorkTree{}
+	}
+	// The whole tree counts: a module can refer to any part of it.
+	status := []string{"status", "--porcelain", "--untracked-files=normal", "--", ":/"}
+	for _, name := range ignored {
+		status = append(status, ":(exclude,literal)"+name)
+	}
+	changes, err := git(ctx, dir, status...)
+	if err != nil {
+		return WorkTree{}
+	}
+	return WorkTree{Top: top, Commit: commit, Dirty: changes != ""}
+}
+
+// Describe says what is in a plain folder at this moment.
+func (d Dir) Describe(ctx context.Context) spec.PinnedSource {
+	tree := Inspect(ctx, string(d))
+	return spec.PinnedSource{Dir: string(d), Commit: tree.Commit, Dirty: tree.Dirty}
+}
+
+// Differences warns of what a run uses in place of this work tree.
+func (here WorkTree) Differences(used spec.PinnedSource) (warnings []spec.Finding) {
+	if here.Commit == "" || used == (spec.PinnedSource{}) {
+		return nil
+	}
+	warn := func(remedy, format string, args ...any) {
+		warnings = append(warnings, spec.Finding{
+			ID: "source-differs", Severity: spec.SeverityWarning, Object: "source", Message: fmt.Sprintf(format, args...), Remedy: remedy,
+		})
+	}
+	remedy := "If that isn't meant, cancel the run. To choose the commit, use source.git."
+	if used.Git != "" {
+		remedy = "If that isn't meant, cancel the run, push what you want, and name it in source.ref."
+	}
+	switch {
+	case used.Commit == "":
+		warn(remedy, "The worker uses the folder %s, in which git finds no commit, so it may differ from this checkout.", used.Dir)
+	case used.Commit != here.Commit:
+		warn(remedy, "The worker uses commit %.12s, and this checkout is at %.12s.", used.Commit, here.Commit)
+	case here.holds(used):
+		return nil
+	}
+	if here.Dirty {
+		warn(remedy, "This checkout has uncommitted changes, which the worker won't see.")
+	}
+	if used.Dirty {
+		warn(remedy, "The worker's folder %s has uncommitted changes, which the run uses.", used.Dir)
+	}
+	return warnings
+}
+
+// holds reports whether the worker's folder seems to be in this very work tree.
+func (here WorkTree) holds(used spec.PinnedSource) bool {
+	dir, err := filepath.EvalSymlinks(used.Dir)
+	if used.Git != "" || err != nil {
+		return false
+	}
+	// Both are dirty, but for a change to an ignored file, if they are the same.
+	within, err := filepath.Rel(here.Top, dir)
+	return err == nil && filepath.IsLocal(within) && (used.Dirty || !here.Dirty)
+}

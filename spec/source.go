@@ -1,0 +1,50 @@
+package spec
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Source says where the file's relative paths start.
+type Source struct {
+	// Git is the URL of a repository, and Ref a branch, tag or commit of it.
+	Git string `json:"git,omitempty"`
+	Ref string `json:"ref,omitempty"`
+	// Dir is a folder on the worker or, with Git, in the repository.
+	Dir string `json:"dir,omitempty"`
+}
+
+// PinnedSource is what a run reads its files from.
+type PinnedSource struct {
+	// Git and Ref are the upgrade's own. Without them, Dir is absolute.
+	Git string `json:"git,omitempty"`
+	Ref string `json:"ref,omitempty"`
+	Dir string `json:"dir,omitempty"`
+	// Commit holds for the whole run with Git. Otherwise Commit and Dirty say how
+	// the folder's work tree stood at the start, if it is in one.
+	Commit string `json:"commit,omitempty"`
+	Dirty  bool   `json:"dirty,omitempty"`
+}
+
+// String is one line for people, such as "commit 1a2b3c4d5e6f (main) of git@example.com:platform".
+func (s PinnedSource) String() string {
+	commit := fmt.Sprintf("commit %.12s", s.Commit)
+	if s.Git != "" {
+		if !strings.HasPrefix(s.Commit, s.Ref) {
+			commit += " (" + s.Ref + ")"
+		}
+		if s.Dir != "" {
+			return commit + " of " + s.Git + ", folder " + s.Dir
+		}
+		return commit + " of " + s.Git
+	}
+	switch {
+	case s.Dirty:
+		return "folder " + s.Dir + ", at " + commit + " with uncommitted changes"
+	case s.Commit != "":
+		return "folder " + s.Dir + ", at " + commit
+	case s.Dir != "":
+		return "folder " + s.Dir
+	}
+	return ""
+}
