@@ -56,7 +56,11 @@ func (r Run) openStatus(ctx context.Context, d *workflowservice.DescribeWorkflow
 		known.Waiting = r.noWorker()
 		return known
 	}
-	if s.Phase.Final() { // it has closed since it was described
+	if s.Phase.Final() {
+		// It may still be sending its last notification, and until it closes the next run is refused.
+		closing, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		_ = r.client.GetWorkflow(closing, r.WorkflowID, r.RunID).Get(closing, nil) // s has the outcome
 		return s
 	}
 	s.Waiting = cmp.Or(s.Waiting, pending(d).Waiting)
