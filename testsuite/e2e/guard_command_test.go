@@ -135,7 +135,9 @@ func withOtherValues(t *testing.T, path string) []byte {
 		switch n := node.(type) {
 		case map[string]any:
 			for key := range n {
-				n[key] = replace(n[key], isValue || slices.Contains(holders, key))
+				if isValue || !strings.HasSuffix(key, "_sensitive") { // Those are marks, not values.
+					n[key] = replace(n[key], isValue || slices.Contains(holders, key))
+				}
 			}
 		case []any:
 			for i := range n {
