@@ -5,19 +5,22 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/refit-project/refit/internal/devserver"
 	"github.com/refit-project/refit/testsuite/internal/tools"
 )
 
-// A Temporal is a dev server with its database in a file, and no Web UI.
+// A Temporal is a dev server with its database in a file.
 type Temporal struct {
 	// Address is the host and port for clients. It stays the same across restarts.
 	Address string
+	// UI is the URL of the Web UI.
+	UI string
 
-	program string
-	port    int
-	daemon  daemon
+	program      string
+	port, uiPort int
+	daemon       daemon
 }
 
 // StartTemporal starts a server with an empty default namespace.
@@ -30,11 +33,14 @@ func (s *Sandbox) StartTemporal(ctx context.Context) (*Temporal, error) {
 	if err != nil {
 		return nil, err
 	}
-	ports, err := reservePorts(dir, 1)
+	ports, err := reservePorts(dir, 2)
 	if err != nil {
 		return nil, err
 	}
-	t := &Temporal{Address: loopback(ports[0]), program: program, port: ports[0], daemon: daemon{dir: dir, name: "temporal"}}
+	t := &Temporal{
+		Address: loopback(ports[0]), UI: "http://" + loopback(ports[1]),
+		program: program, port: ports[0], uiPort: ports[1], daemon: daemon{dir: dir, name: "temporal"},
+	}
 	if err := t.Start(ctx); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
@@ -49,7 +55,7 @@ func (t *Temporal) Kill(ctx context.Context) error { return kill(ctx, t.daemon) 
 
 // Start starts the server again after Kill, and waits until it is usable.
 func (t *Temporal) Start(ctx context.Context) error {
-	args := append(devserver.Arguments(filepath.Join(t.daemon.dir, "temporal.db"), t.port), "--headless")
+	args := append(devserver.Arguments(filepath.Join(t.daemon.dir, "temporal.db"), t.port), "--ui-port", strconv.Itoa(t.uiPort))
 	for attempt := 1; ; attempt++ {
 		if err := t.daemon.start(ownMarks(), t.program, args...); err != nil {
 			return err
