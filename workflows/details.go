@@ -2,12 +2,12 @@ package workflows
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/refit-project/refit/internal/markdown"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
@@ -16,12 +16,10 @@ const (
 	// Temporal allows 400 bytes in a summary and 20,000 in details.
 	maxSummary = 150
 	maxDetails = 19_000
-	maxQuote   = 4 << 10
-	maxListed  = 10
 )
 
 // summaryOf is Markdown, as the Web UI takes it.
-func summaryOf(about string) string { return markdown.Text(text.Clip(about, maxSummary)) }
+func summaryOf(about string) string { return inline(text.Clip(about, maxSummary)) }
 
 // showDetails keeps the Web UI's details up to date. It needs the workflow's first
 // context, since the SDK keeps details with the options that later ones copy.
@@ -34,32 +32,6 @@ func showDetails(ctx workflow.Context, details func() string) {
 			_ = workflow.Await(patient, func() bool { return details() != shown })
 		}
 	})
-}
-
-// page is Markdown in blocks. One that doesn't fit is left out whole: half a
-// block of code would turn the text in it into markup.
-type page struct{ strings.Builder }
-
-func (p *page) add(format string, args ...any) {
-	if block := fmt.Sprintf(format, args...); p.Len()+len(block)+2 <= maxDetails {
-		p.WriteString(block + "\n\n")
-	}
-}
-
-func (p *page) quote(s string) {
-	if s != "" {
-		p.add("%s", markdown.Block(text.Clip(s, maxQuote)))
-	}
-}
-
-func (p *page) list(title string, items []string) {
-	if len(items) == 0 {
-		return
-	}
-	for _, item := range text.Cap(items, maxListed) {
-		title += "\n- " + markdown.Text(text.Clip(item, maxQuote/8))
-	}
-	p.add("%s", title)
 }
 
 var phaseWords = map[spec.Phase]string{
@@ -80,12 +52,14 @@ func runDetails(s spec.Status) string {
 	if s.To != "" && s.To != s.From {
 		versions = strings.TrimSpace(s.From + " → " + s.To)
 	}
-	p.add("**%s: %s**", strings.TrimSpace(markdown.Text(s.Cluster)+" "+markdown.Text(versions)), state)
-	p.quote(s.Message)
+	p.add("### %s: %s", strings.TrimSpace(inline(s.Cluster)+" "+inline(versions)), state)
+	if s.Message != "" {
+		p.add("**Cause**%s", quote(s.Message))
+	}
 	if s.Question != nil {
 		p.question(*s.Question)
 	} else if s.Waiting != "" {
-		p.add("%s", markdown.Text(s.Waiting))
+		p.add("%s", inline(s.Waiting))
 	}
 	for _, step := range s.Steps {
 		p.work(step)
@@ -116,41 +90,60 @@ func (p *page) question(q spec.Question) {
 	if !q.Deadline.IsZero() {
 		deadline = " (until " + clock(q.Deadline) + ")"
 	}
-	p.add("**Question %s, from step %s**%s", q.ID, q.Step, deadline)
-	p.quote(q.Text)
+	p.add("**Question %s, from step %s**%s%s", q.ID, q.Step, deadline, quote(q.Text))
 	for _, c := range q.Choices {
-		p.add("**%s**: %s", c.Verb, markdown.Text(c.Effect))
-		p.quote(c.Command + "\n" + c.TemporalCommand)
+		p.add("To **%s** (%s), run either:%s", c.Verb, inline(c.Effect), quote(c.Command+"\n"+c.TemporalCommand))
 	}
 }
 
 func (p *page) work(step spec.StepStatus) {
 	for _, w := range step.Active[:min(len(step.Active), maxListed)] {
-		title := markdown.Text(strings.TrimSpace(w.Object + " " + w.Doing))
+		title := inline(strings.TrimSpace(w.Object + " " + w.Doing))
 		if !w.Deadline.IsZero() {
 			title += "; gives up at " + clock(w.Deadline)
 		}
 		if title != "" || w.Waiting != "" {
-			p.add("**%s** %s", step.Name, title)
-			p.quote(w.Waiting)
+			p.add("**Now, in step %s:** %s%s", step.Name, title, quote(w.Waiting))
 		}
 	}
 }
 
+var stateMarks = map[spec.StepState]string{
+	spec.StepPending: "○", spec.StepRunning: "▸", spec.StepDone: "✓", spec.StepSkipped: "↷", spec.StepFailed: "✗", spec.StepCancelled: "✗",
+}
+
+// steps are lines, since the Web UI runs a table's columns together.
 func (p *page) steps(steps []spec.StepStatus) {
 	if len(steps) == 0 {
 		return
 	}
-	table := "| Step | State | Summary |\n|---|---|---|"
+	lines := "**Steps**"
 	for _, step := range steps {
-		table += fmt.Sprintf("\n| %s | %s | %s |", step.Name, step.State, markdown.Cell(text.Clip(step.Summary, maxSummary)))
+		lines += fmt.Sprintf("\n%s **%s** %s", stateMarks[step.State], step.Name, step.State)
+		if step.Summary != "" {
+			lines += ": " + stepSummary(step)
+		}
 	}
-	p.add("%s", table)
+	p.add("%s", lines)
+}
+
+// The Web UI would set 1/3 as a fraction.
+var share = regexp.MustCompile(`^(\d+)/(\d+) `)
+
+func stepSummary(step spec.StepStatus) string {
+	return inline(text.Clip(share.ReplaceAllString(step.Summary, "$1 of $2 "), maxSummary))
+}
+
+func nodeDetails(name string) string {
+	var p page
+	p.add("**Node %s** is cordoned, drained, upgraded, validated and released, in that order.", inline(name))
+	p.add("Timeline shows how far it has come, and Pending Activities what it is waiting for.")
+	return p.String()
 }
 
 func stepDetails(step spec.StepStatus) string {
 	var p page
-	p.add("**%s** %s", step.Name, markdown.Text(step.Summary))
+	p.add("**%s** %s", step.Name, stepSummary(step))
 	var objects []string
 	for _, w := range step.Active {
 		if w.Object != "" {

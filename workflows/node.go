@@ -21,6 +21,7 @@ type nodeRun struct {
 // node upgrades one node. However that ends, it settles the node.
 func node(ctx workflow.Context, in wire.Node) (wire.Result, error) {
 	n := &nodeRun{in: in}
+	workflow.SetCurrentDetails(ctx, nodeDetails(in.Node.Name))
 	ctx = withTimesheet(ctx, &n.result.Time)
 	end := judge(ctx, n.upgrade(ctx))
 	if !end.ok() && n.commandRan {
