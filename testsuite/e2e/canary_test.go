@@ -1,9 +1,10 @@
 package e2e
 
 import (
-	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/refit-project/refit/testsuite/internal/lab"
@@ -20,10 +21,16 @@ func TestNoSecretLeavesTheWorker(t *testing.T) {
 	s.install("ingress")
 	s.temporal, s.name = lab.SharedTemporal(t), "birdcage"
 	s.env = append(s.env, s.temporal.Env())
+	notified := make(chan string, 100)
+	chat := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		notified <- string(body)
+	}))
+	t.Cleanup(chat.Close)
 	withSecrets := *s
 	withSecrets.env = append([]string{
 		"PLAIN=canary_env_sings", "DB_URL=postgres://app:canary_url_sings@db/app", `AWKWARD=canary_ "quoted" \ <b> _sings`,
-		`TF_VAR_nested={inner = "canary_nested_sings"}`,
+		`TF_VAR_nested={inner = "canary_nested_sings"}`, "REFIT_NOTIFY_URL=" + chat.URL + "/canary_hook_sings", "REFIT_NOTIFY_FORMAT=json",
 	}, s.env...)
 	worker := withSecrets.start("worker", "--cluster", s.name+"="+lab.Context, "--root", s.dir, "--log-level", "debug")
 	worker.awaitOutput("worker started")
@@ -48,18 +55,26 @@ locals { all = join(" ", [var.nested.inner, trimspace(var.named.list[0]), var.js
 
 	fails := func(code int, file string, shown ...string) {
 		t.Helper()
-		run := s.run(code, file).wantOutput(shown...)
+		run := s.run(code, file)
 		var histories string
 		for _, history := range s.histories(s.workflowID()) {
 			histories += s.plainText(history)
 		}
-		s.must(mentions(histories, shown...))
-		for place, content := range map[string]string{
-			"refit run's output": run.output(),
-			"the status":         s.refit(0, "status", s.name, "--output", "json").output(),
-			"a history":          histories,
-			"the worker's log":   worker.output(),
-		} {
+		var notifications string
+		for len(notified) > 0 { // the workflows that send them have closed
+			notifications += <-notified
+		}
+		places := map[string]string{"refit run's output": run.output(), "a history": histories, "a notification": notifications}
+		for _, form := range []string{"text", "markdown", "json"} {
+			places["the report as "+form] = s.refit(0, "report", s.name, "--output", form).output()
+		}
+		for place, content := range places {
+			if err := mentions(content, shown...); err != nil {
+				t.Errorf("%s: %v", place, err)
+			}
+		}
+		places["the worker's log"] = worker.output()
+		for place, content := range places {
 			if at := canary.FindStringIndex(content); at != nil {
 				t.Fatalf("%s has a secret: %q", place, content[max(0, at[0]-200):min(len(content), at[1]+200)])
 			}
@@ -67,11 +82,11 @@ locals { all = join(" ", [var.nested.inner, trimspace(var.named.list[0]), var.js
 	}
 
 	// A command dumps its environment, and the files of steps that are yet to come.
-	s.nodeCommand(`env; env | grep -E '^(PLAIN|DB_URL|AWKWARD|PWD|REFIT_NODE|CHANNEL)='; cat secret-values.yaml named.tfvars; exit 1`)
+	s.nodeCommand(`env; env | grep -E '^(PLAIN|REFIT_NOTIFY_URL|DB_URL|AWKWARD|PWD|REFIT_NODE|CHANNEL)='; cat secret-values.yaml named.tfvars; exit 1`)
 	fails(1, s.upgrade("nodes: {upgrade: {exec: [./node.sh], env: {CHANNEL: from-the-file}}}", module("later", ""), upgradeIngress),
-		"PLAIN=[$PLAIN]", "DB_URL=[$DB_URL]", "AWKWARD=[$AWKWARD]", "password: [.Values.db.password]", "[var.named]",
+		"PLAIN=[$PLAIN]", "URL=[$REFIT_NOTIFY_URL]", "DB_URL=[$DB_URL]", "AWKWARD=[$AWKWARD]", "password: [.Values.db.password]", "[var.named]",
 		"REFIT_NODE=worker-1", "CHANNEL=from-the-file", "PWD="+s.dir)
-	wantText(t, s.keptOutput(), "PLAIN=canary_env_sings", "canary_url_sings", "canary_values_sings", "canary_named_sings")
+	wantText(t, s.keptOutput(), "PLAIN=canary_env_sings", "canary_url_sings", "canary_hook_sings", "canary_values_sings", "canary_named_sings")
 
 	fails(2, s.upgrade(module("invalid", `variable "checked" {
   default = 1
@@ -90,17 +105,17 @@ locals { all = join(" ", [var.nested.inner, trimspace(var.named.list[0]), var.js
 
 	lab.Program(t, tools.Helm)
 	for template, shown := range map[string]string{
-		`{{ fail (printf "weak password %q" .Values.db.password) }}`:                                      `weak password "[.Values.db.password]"`,
-		`{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {type: {{ .Values.db.password }} }}`: `Unsupported value: "[.Values.db.password]"`,
+		`{{ fail (printf "weak password %q" .Values.db.password) }}`:                                      "weak password",
+		`{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {type: {{ .Values.db.password }} }}`: "Unsupported value",
 	} {
 		s.write("charts/ingress/templates/leak.yaml", template)
 		// Helm warns that the file's text can't replace this table, and quotes both.
 		s.write("charts/ingress/values.yaml", "{tag: '1.0', replicas: 0, nodeSelector: {}, db: {password: {from: vault}}}")
-		fails(1, s.upgrade(upgradeIngress), shown)
+		fails(1, s.upgrade(upgradeIngress), shown, "[.Values.db.password]")
 		s.startProgram("helm", "upgrade", "ingress", s.path("charts/ingress"), "--namespace", platform, "--values", s.path("secret-values.yaml"), "--atomic").
-			wantExit(1).wantOutput(strings.Replace(shown, "[.Values.db.password]", "canary_values_sings", 1))
+			wantExit(1).wantOutput(shown, "canary_values_sings")
 	}
-	wantText(t, worker.output(), `"level":"debug"`, fmt.Sprintf("%q", "helm"))
+	wantText(t, worker.output(), `"level":"debug"`, `"logger":"helm"`)
 }
 
 // keptOutput is all that commands and Terraform have printed, as the state folder keeps it.

@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/chromedp/chromedp"
+)
+
+var screenshots = flag.String("screenshots", "", "save pictures of the Web UI in this folder, given as an absolute path")
+
+// A browser is headless Chromium on the Web UI of a scene's Temporal.
+type browser struct {
+	s   *scene
+	ctx context.Context
+}
+
+// browse starts a browser that can reach nothing but loopback. Call serve first.
+func (s *scene) browse() *browser {
+	s.t.Helper()
+	program, err := findChromium()
+	s.must(err)
+	// chromedp turns the sandbox off for root alone, for whom Chromium doesn't start with it.
+	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(s.ctx), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.Env("TZ=UTC"),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	s.t.Cleanup(stop)
+	ctx, stop = chromedp.NewContext(ctx)
+	s.t.Cleanup(stop)
+	s.must(chromedp.Do(ctx, chromedp.EmulateViewport(1440, 1000)))
+	return &browser{s, ctx}
+}
+
+func findChromium() (string, error) {
+	if program := os.Getenv("REFIT_CHROMIUM"); program != "" {
+		return program, nil
+	}
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if program, err := exec.LookPath(name); err == nil {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("the Web UI's tests need Chromium. Install it, or set REFIT_CHROMIUM to its path")
+}
+
+// open shows a page of the default namespace.
+func (b *browser) open(path string) {
+	b.s.t.Helper()
+	b.s.must(chromedp.Do(b.ctx, chromedp.Navigate(b.s.temporal.UI+"/namespaces/default/"+path)))
+}
+
+// openRun shows one tab of a workflow's newest run.
+func (b *browser) openRun(workflowID, tab string) {
+	b.s.t.Helper()
+	described := decode[struct {
+		WorkflowExecutionInfo struct{ Execution struct{ RunID string } }
+	}](b.s.startProgram("temporal", "workflow", "describe", "--workflow-id", workflowID, "--output", "json").wantExit(0))
+	b.open("workflows/" + url.PathEscape(workflowID) + "/" + described.WorkflowExecutionInfo.Execution.RunID + "/" + tab)
+}
+
+// The UI renders each piece of Markdown in a frame of its own.
+const frames = `[...document.querySelectorAll("iframe")].map(f => f.contentDocument?.body).filter(Boolean)`
+
+// awaitText waits until the page shows all that.
+func (b *browser) awaitText(parts ...string) {
+	b.s.t.Helper()
+	b.s.await("the Web UI", func() error {
+		shown, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`[document.body, ...`+frames+`].map(e => e.innerText).join("\n")`))
+		if err == nil {
+			err = mentions(shown, parts...)
+		}
+		return unless(err == nil, "%w in:\n%s", err, shown)
+	})
+}
+
+// elementsWith lists the links, images, emphases, headings and the like that have the word, outside code.
+func (b *browser) elementsWith(word string) []string {
+	b.s.t.Helper()
+	found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](fmt.Sprintf(`[document.body, ...%s]
+		.flatMap(body => [...body.querySelectorAll("a, img, em, strong, b, i, del, h1, h2, h3, script")])
+		.map(e => e.outerHTML.replace(/<code[^]*?<[/]code>/g, "")).filter(html => html.includes(%q))`, frames, word)))
+	b.s.must(err)
+	return found
+}
+
+// show puts HTML in place of the page.
+func (b *browser) show(html string) {
+	b.s.t.Helper()
+	b.s.must(chromedp.Do(b.ctx, chromedp.Navigate("data:text/html;charset=utf-8,"+url.PathEscape(html))))
+}
+
+// shoot saves a picture of the page, if -screenshots asks.
+func (b *browser) shoot(name string) {
+	b.s.t.Helper()
+	if *screenshots == "" {
+		return
+	}
+	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	b.s.must(err)
+	b.s.must(os.MkdirAll(*screenshots, 0o755))
+	b.s.must(os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
+}
