@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/chromedp/chromedp"
 )
@@ -46,13 +48,29 @@ func findChromium() (string, error) {
 			return program, nil
 		}
 	}
-	return "", fmt.Errorf("the Web UI's tests need Chromium. Install it, or set REFIT_CHROMIUM to its path")
+	return "", errors.New("the Web UI's tests need Chromium. Install it, or set REFIT_CHROMIUM to its path")
 }
 
-// open shows a page of the default namespace.
+// open shows a page of the default namespace afresh. Loading the UI takes seconds, so
+// once it is there this follows links instead: to a page with no run, and on from that.
 func (b *browser) open(path string) {
 	b.s.t.Helper()
-	b.s.must(chromedp.Do(b.ctx, chromedp.Navigate(b.s.temporal.UI+"/namespaces/default/"+path)))
+	base := b.s.temporal.UI + "/namespaces/default/"
+	if !strings.HasPrefix(evaluate[string](b, "location.href"), base) {
+		b.s.must(chromedp.Do(b.ctx, chromedp.Navigate(base+path)))
+		return
+	}
+	const follow = `document.body.appendChild(Object.assign(document.createElement("a"), {href: %q})).click() ?? true`
+	evaluate[bool](b, fmt.Sprintf(follow, base+"batch-operations"))
+	b.awaitText("Batch Operations")
+	evaluate[bool](b, fmt.Sprintf(follow, base+path))
+}
+
+func evaluate[T any](b *browser, script string) T {
+	b.s.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+	b.s.must(err)
+	return value
 }
 
 // openRun shows one tab of a workflow's newest run.
@@ -72,6 +90,9 @@ func (b *browser) awaitText(parts ...string) {
 	b.s.t.Helper()
 	b.s.await("the Web UI", func() error {
 		shown, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`[document.body, ...`+frames+`].map(e => e.innerText).join("\n")`))
+		if strings.Contains(shown, "No Current Details") { // it asks the worker once, and again only on this key
+			err = chromedp.Do(b.ctx, chromedp.KeyEvent("r"))
+		}
 		if err == nil {
 			err = mentions(shown, parts...)
 		}
@@ -82,11 +103,9 @@ func (b *browser) awaitText(parts ...string) {
 // elementsWith lists the links, images, emphases, headings and the like that have the word, outside code.
 func (b *browser) elementsWith(word string) []string {
 	b.s.t.Helper()
-	found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](fmt.Sprintf(`[document.body, ...%s]
+	return evaluate[[]string](b, fmt.Sprintf(`[document.body, ...%s]
 		.flatMap(body => [...body.querySelectorAll("a, img, em, strong, b, i, del, h1, h2, h3, script")])
-		.map(e => e.outerHTML.replace(/<code[^]*?<[/]code>/g, "")).filter(html => html.includes(%q))`, frames, word)))
-	b.s.must(err)
-	return found
+		.map(e => e.outerHTML.replace(/<code[^]*?<[/]code>/g, "")).filter(html => html.includes(%q))`, frames, word))
 }
 
 // show puts HTML in place of the page.
