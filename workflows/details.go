@@ -66,7 +66,7 @@ func runDetails(s spec.Status) string {
 	}
 	p.steps(s.Steps)
 	if source := s.Source.String(); source != "" {
-		p.add("From %s", markdown.Text(source))
+		p.add("From %s", inline(source))
 	}
 	var decisions, warnings []string
 	for _, d := range s.Decisions[max(0, len(s.Decisions)-maxListed):] {
@@ -81,7 +81,7 @@ func runDetails(s spec.Status) string {
 	p.list("**Undone**", s.Undone)
 	p.list("**Decisions**", decisions)
 	p.list("**Notes**", s.Notes)
-	p.list("**Warnings**", warnings)
+	p.list("**Warnings at the start**", warnings)
 	return p.String()
 }
 
