@@ -67,6 +67,8 @@ func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Tem
 		wire.StopWork:        wrap(s, s.relieved, s.StopWork),
 		wire.ReleaseNode:     wrap(s, atOnce, identified(s, s.ReleaseNode)),
 		wire.RollBackRelease: wrap(s, whenDone, identified(s, s.rollBackRelease)),
+		wire.SettleApplied:   wrap(s, whenDone, identified(s, s.SettleApplied)),
+		wire.ForgetProblem:   wrap(s, atOnce, identified(s, void(s.ForgetProblem))),
 		wire.RunUndo:         wrap(s, s.relieved, identified(s, s.runUndo)),
 		wire.DropUndo:        wrap(s, atOnce, identified(s, void(s.DropUndo))),
 		wire.RecordProblem:   wrap(s, atOnce, identified(s, void(s.RecordProblem))),

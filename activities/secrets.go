@@ -26,7 +26,7 @@ func (s *set) secretsOf(ctx context.Context, run wire.Run) (redact.Secrets, erro
 	for _, step := range resolved.Upgrade.Steps {
 		checks.AddTokens(known, resolved.Dir, step.Validate.Checks)
 		if t := step.Terraform; t != nil {
-			for _, path := range append(terraform.AutoVarFiles(resolved.Dir.Path(t.Dir)), resolved.Dir.Paths(t.VarFiles)...) {
+			for _, path := range terraform.ValueFiles(terraform.Locate(*t, resolved.Dir)) {
 				terraform.AddVarFile(known, path)
 			}
 		}

@@ -7,45 +7,90 @@ import (
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/guard"
 	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/helm"
 	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/runner"
 	"github.com/refit-project/refit/internal/terraform"
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 )
 
+const maxResources = 40
+
 func (s *set) terraformPlan(ctx context.Context, in wire.Terraform) (wire.Outcome, error) {
-	out, result, err := s.runOnce(ctx, s.terraformLaunch(ctx, in, in.Plan(), false))
-	plan := result.Terraform
-	out.Pending, out.Summary = plan.Pending, guard.Summary(plan.Changes)
-	out.Changes = guard.Lines(plan.Changes)
-	out.Refusal = guard.Refusal(plan.Changes, in.Spec.Terraform.AllowDestroy)
+	out, result, _, err := s.runTerraform(ctx, in, in.Plan(), s.inStep(ctx, in.Run))
+	t, plan := in.Spec.Terraform, result.Terraform
+	policy := guard.Policy{AllowDestroy: t.AllowDestroy, AskToDestroy: t.OnDestroy == spec.OnDestroyAsk, AskAlways: t.Approval}
+	out.Pending, out.Summary, out.Changes = plan.Pending, guard.Summary(plan.Changes), guard.Lines(plan.Changes)
+	out.Verdict = guard.Judge(plan.Changes, policy, in.Consent)
 	return out, err
 }
 
 func (s *set) terraformApply(ctx context.Context, in wire.Terraform) (wire.Outcome, error) {
-	out, result, err := s.runOnce(ctx, s.terraformLaunch(ctx, in, in.Apply(), true))
-	out.NoPlan = result.Terraform.NoPlan
+	planned, err := s.Folder.Inspect(in.Plan().Key)
+	if err != nil {
+		return wire.Outcome{}, err
+	}
+	plan := planned.Result.Terraform
+	out, result, progress, err := s.runTerraform(ctx, in, in.Apply(), func(w mark.Work) (mark.Work, error) {
+		return s.assignApply(ctx, in.Run, w, plan.Releases)
+	})
+	out.NoPlan, out.Consent = result.Terraform.NoPlan, in.Consent.After(plan.Changes, progress.Done)
+	out.Done, out.InFlight = text.Cap(progress.Done, maxResources), text.Cap(progress.InFlight, maxResources)
+	if err == nil && out.Phase == runner.Ended && out.Error == "" && len(plan.Releases) > 0 {
+		err = s.Lock(in.Run).ForgetApplied(ctx, in.Seq)
+	}
 	return out, err
 }
 
-func (s *set) terraformLaunch(ctx context.Context, in wire.Terraform, work mark.Work, apply bool) launch {
-	return launch{
-		Work: wire.Work{Run: in.Run, Work: work},
-		assign: func(w mark.Work) (standing mark.Work, err error) {
-			err = s.Lock(in.Run).Advance(ctx, in.Seq, func(step *mark.Step) error {
-				standing, _ = mark.Assign(&step.Work, w)
-				return nil
-			})
-			return standing, err
-		},
-		job: func() (runner.Job, error) {
-			return runner.Job{Terraform: &terraform.Job{
-				Dir: in.Dir.Path(in.Spec.Terraform.Dir), VarFiles: in.Dir.Paths(in.Spec.Terraform.VarFiles), Vars: in.Spec.Terraform.Vars,
-				Apply: apply, PlanFile: s.Folder.PlanFile(in.Cluster, in.Owner.Key(), in.Plan().Key),
-			}}, nil
-		},
+// assignApply marks the plan's releases with the apply, so that one which it leaves pending is known to be ours.
+func (s *set) assignApply(ctx context.Context, run wire.Run, w mark.Work, releases []terraform.Release) (standing mark.Work, err error) {
+	marks := make([]mark.Applied, len(releases))
+	for i, r := range releases {
+		marks[i] = mark.Applied{Address: r.Address, Namespace: r.Namespace, Name: r.Name}
 	}
+	if err := helm.BeforeApply(ctx, s.Cluster, marks); err != nil {
+		return w, err
+	}
+	err = s.Lock(run).Advance(ctx, run.Seq, func(step *mark.Step) error {
+		var added bool
+		if standing, added = mark.Assign(&step.Work, w); added {
+			step.Applied = marks
+		}
+		return nil
+	})
+	return standing, err
+}
+
+func (s *set) runTerraform(ctx context.Context, in wire.Terraform, work mark.Work, assign func(mark.Work) (mark.Work, error)) (
+	wire.Outcome, runner.Result, terraform.Progress, error,
+) {
+	stream := terraform.Stream{Path: s.Folder.OutputFile(work.Key)}
+	out, result, err := s.runOnce(ctx, launch{
+		Work: wire.Work{Run: in.Run, Work: work}, assign: assign,
+		job: func() (runner.Job, error) { return runner.Job{Terraform: s.terraformJob(in, work)}, nil },
+		watch: func() {
+			if stream.Read() {
+				await.Say(ctx, stream.Progress().String())
+			}
+		},
+	})
+	stream.Read()
+	out.Trouble = result.Terraform.Trouble
+	return out, result, stream.Progress(), err
+}
+
+func (s *set) terraformJob(in wire.Terraform, work mark.Work) *terraform.Job {
+	job := &terraform.Job{
+		Spec: *in.Spec.Terraform, Apply: work.Key == in.Apply().Key, Unlock: in.Unlock,
+		PlanFile: s.Folder.PlanFile(in.Cluster, in.Owner.Key(), in.Plan().Key), DataDir: s.Folder.DataDir(in.Cluster, in.Owner.Key(), in.Spec.Name),
+	}
+	if !in.Probe {
+		job.LockWait = time.Duration(in.Spec.Validate.Timeout)
+	}
+	job.Spec = terraform.Locate(job.Spec, in.Dir)
+	return job
 }
 
 func (s *set) awaitControlPlane(ctx context.Context, in wire.Step) error {

@@ -24,6 +24,8 @@ type launch struct {
 	// assign records the work in its mark, and returns the entry that stands.
 	assign func(mark.Work) (mark.Work, error)
 	job    func() (runner.Job, error)
+	// watch, unless nil, is called often while the work runs.
+	watch func()
 }
 
 // runOnce starts the work or attaches to it, and waits for its end. If it belongs
@@ -38,7 +40,7 @@ func (s *set) runOnce(ctx context.Context, l launch) (wire.Outcome, runner.Resul
 	if err != nil || work.Folder != s.Folder.ID {
 		return wire.Outcome{Folder: work.Folder}, runner.Result{}, err
 	}
-	if state, err = s.Folder.Await(ctx, work.Key); err != nil {
+	if state, err = s.Folder.Await(ctx, work.Key, l.watch); err != nil {
 		return wire.Outcome{}, runner.Result{}, err
 	}
 	if state.Phase == runner.Forbidden {

@@ -18,6 +18,18 @@ func (d *decoder) bind(n *node, v reflect.Value, path string, in scope) {
 	case *Moment:
 		text, _ := d.scalar(n, path, in)
 		*target = Moment(text)
+	case *OnDestroy:
+		*target = bindChoice(d, n, path, in, OnDestroyRefuse, OnDestroyAsk)
+	case *Binary:
+		*target = bindChoice(d, n, path, in, BinaryTerraform, BinaryTofu, BinaryTerragrunt)
+	case *BackendConfig:
+		if n.kind == mapNode {
+			d.bindBackendConfig(n, target, path, in)
+		} else {
+			d.bindList(n, v, path, in)
+		}
+	case *int:
+		d.bindCount(n, target, path, in)
 	case *bool:
 		d.bindBool(n, target, path, in)
 	case *Amount:

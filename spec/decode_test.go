@@ -31,7 +31,7 @@ func mustDecode(t *testing.T, text string) Upgrade {
 func TestDefaults(t *testing.T) {
 	const validate = `"onFailure":"fail","validate":{"timeout":"15m","stableFor":"10s"},`
 	want := `{"apiVersion":"refit/v1","kind":"Upgrade","cluster":"prod","version":"v1.30",` + validate + `"steps":[` +
-		`{"name":"terraform",` + validate + `"terraform":{"dir":"infra"}},` +
+		`{"name":"terraform",` + validate + `"terraform":{"dir":"infra","binary":"terraform","onDestroy":"refuse","retry":{"attempts":3,"delay":"30s"}}},` +
 		`{"name":"nodes",` + validate + `"nodes":{"maxUnavailable":"1","canary":true,"drain":{"timeout":"15m"},"upgrade":{"exec":["./up.sh","😀"],"timeout":"30m"}}},` +
 		`{"name":"helm",` + validate + `"helm":{"releases":[{"name":"a","namespace":"b","chart":"./c","timeout":"15m"}]}}]}`
 	got, err := Encode(mustDecode(t, smallest))
@@ -67,7 +67,7 @@ func TestSameUpgradeWrittenDifferently(t *testing.T) {
 		return string(data)
 	}
 	const asJSON = "{\n\t\"apiVersion\": \"refit\\/v1\", \"kind\": \"Upgrade\", \"cluster\": \"prod\", \"version\": 1.30,\n\t\"steps\": [" +
-		`{"terraform":{"dir":"infra"}},{"nodes":{"maxUnavailable":1,"upgrade":{"exec":["./up.sh","\ud83d\ude00"]}}},` +
+		`{"terraform":{"dir":"infra","binary":"terraform","onDestroy":"refuse","retry":{"attempts":3,"delay":"30s"}}},{"nodes":{"maxUnavailable":1,"upgrade":{"exec":["./up.sh","\ud83d\ude00"]}}},` +
 		`{"helm":{"releases":[{"name":"a","namespace":"b","chart":"./c"}]}}]}`
 	want := mustDecode(t, smallest)
 	for name, text := range map[string]string{

@@ -35,8 +35,8 @@ func (u *Upgrade) setDefaults() {
 				r.Undo.Timeout = cmp.Or(r.Undo.Timeout, defaultActionTimeout)
 			}
 		}
-		if t := s.Terraform; t != nil && t.Expect.ControlPlaneVersion != "" {
-			t.Expect.ControlPlaneVersion = withV(t.Expect.ControlPlaneVersion)
+		if s.Terraform != nil {
+			s.Terraform.setDefaults()
 		}
 		if n := s.Nodes; n != nil {
 			n.MaxUnavailable = cmp.Or(n.MaxUnavailable, defaultMaxUnavailable)

@@ -11,14 +11,13 @@ import (
 // unsupported has the fields of the refit/v1 format that this version can't
 // act on. Ignoring one could drop a safeguard, so each is refused by name.
 var unsupported = map[reflect.Type][]string{
-	reflect.TypeFor[Upgrade]():   {"revision", "waive"},
-	reflect.TypeFor[Check]():     {"ssh", "job", "systemUpgrade"},
-	reflect.TypeFor[Terraform](): {"binary", "workspace", "backendConfig", "targets", "timeout", "onDestroy", "approval", "retry"},
-	reflect.TypeFor[Nodes]():     {"groupBy", "interval", "expect", "surge", "hooks", "quarantine"},
-	reflect.TypeFor[Drain]():     {"enabled", "gracePeriod", "emptyDir", "barePods", "ignore", "waitFor", "singleReplica", "postDelay", "onTimeout"},
-	reflect.TypeFor[Action]():    {"ssh", "job", "systemUpgrade", "managed"},
-	reflect.TypeFor[Helm]():      {"rollback"},
-	reflect.TypeFor[Release]():   {"repo", "version", "valuesMode", "install", "crds", "test"},
+	reflect.TypeFor[Upgrade](): {"revision", "waive"},
+	reflect.TypeFor[Check]():   {"ssh", "job", "systemUpgrade"},
+	reflect.TypeFor[Nodes]():   {"groupBy", "interval", "expect", "surge", "hooks", "quarantine"},
+	reflect.TypeFor[Drain]():   {"enabled", "gracePeriod", "emptyDir", "barePods", "ignore", "waitFor", "singleReplica", "postDelay", "onTimeout"},
+	reflect.TypeFor[Action]():  {"ssh", "job", "systemUpgrade", "managed"},
+	reflect.TypeFor[Helm]():    {"rollback"},
+	reflect.TypeFor[Release](): {"repo", "version", "valuesMode", "install", "crds", "test"},
 }
 
 // fieldNames returns a struct's names in the file, in the order of its fields.

@@ -2,6 +2,8 @@ package spec
 
 import (
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/refit-project/refit/internal/version"
@@ -33,12 +35,23 @@ func (d *decoder) bindBool(n *node, target *bool, path string, in scope) {
 	}
 }
 
-func bindChoice[T ~string](d *decoder, n *node, path string, in scope, one, other T) T {
+func bindChoice[T ~string](d *decoder, n *node, path string, in scope, choices ...T) T {
 	text, ok := d.scalar(n, path, in)
-	if ok && T(text) != one && T(text) != other {
-		d.reject(n.line, path, "found %s; write %s or %s", quote(text), one, other)
+	if ok && !slices.Contains(choices, T(text)) {
+		names := make([]string, len(choices))
+		for i, choice := range choices {
+			names[i] = string(choice)
+		}
+		d.reject(n.line, path, "found %s; write %s or %s", quote(text), strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
 	}
 	return T(text)
+}
+
+func (d *decoder) bindCount(n *node, target *int, path string, in scope) {
+	text, ok := d.scalar(n, path, in)
+	if *target, _ = strconv.Atoi(text); ok && *target < 1 {
+		d.reject(n.line, path, "found %s; write a whole number from 1 up", quote(text))
+	}
 }
 
 func (d *decoder) bindAmount(n *node, target *Amount, path string, in scope) {

@@ -86,22 +86,6 @@ type Run struct {
 // Action is the step's command without its undo.
 func (r Run) Action() Action { return Action{Exec: r.Exec, Env: r.Env, Timeout: r.Timeout} }
 
-// Terraform plans and applies one root module.
-type Terraform struct {
-	Dir string `json:"dir"`
-	// VarFiles start at the source's folder. Later ones win, and Vars wins over all.
-	VarFiles []string                   `json:"varFiles,omitempty"`
-	Vars     map[string]json.RawMessage `json:"vars,omitempty"`
-	// AllowDestroy has the address patterns that a plan may delete or replace.
-	AllowDestroy []string        `json:"allowDestroy,omitempty"`
-	Expect       TerraformExpect `json:"expect,omitzero"`
-}
-
-// TerraformExpect is what the cluster must show after the apply.
-type TerraformExpect struct {
-	ControlPlaneVersion string `json:"controlPlaneVersion,omitempty"`
-}
-
 // Nodes drains and upgrades the selected nodes.
 type Nodes struct {
 	Selector       string   `json:"selector,omitempty"`

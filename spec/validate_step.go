@@ -9,8 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/refit-project/refit/internal/version"
 )
 
 var (
@@ -41,19 +39,6 @@ func (d *decoder) validateStep(s Step, path string) {
 		d.validateAction(s.Run.Action(), path+".run")
 		if s.Run.Undo != nil {
 			d.validateAction(*s.Run.Undo, path+".run.undo")
-		}
-	}
-}
-
-func (d *decoder) validateTerraform(t Terraform, path string) {
-	if t.Dir == "" {
-		d.invalid(path+".dir", "missing; name the root module's folder")
-	}
-	d.validateItems(t.VarFiles, path+".varFiles")
-	d.validateItems(t.AllowDestroy, path+".allowDestroy")
-	if expected := t.Expect.ControlPlaneVersion; expected != "" {
-		if _, err := version.Parse(expected); err != nil {
-			d.invalid(path+".expect.controlPlaneVersion", "%v", err)
 		}
 	}
 }

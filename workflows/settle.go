@@ -47,6 +47,10 @@ func (fx effects) RollBack(in wire.RollBack) (wire.RolledBack, error) {
 	return undo[wire.RolledBack](fx, wire.RollBackRelease, in.Release.String(), in)
 }
 
+func (fx effects) SettleApplied(scope wire.Run) ([]string, error) {
+	return undo[[]string](fx, wire.SettleApplied, "", scope)
+}
+
 func (fx effects) RunUndo(in wire.Undo) (wire.Outcome, error) {
 	out, err := attach(fx.ctx, in.Cluster, in.Undo.Work.Folder, wire.RunUndo, in.Undo.Step, in)
 	return out, judge(fx.ctx, err).asError()

@@ -62,7 +62,7 @@ func (s *step) run(ctx workflow.Context, work func(wire.Opened) error) (wire.Res
 }
 
 // unfinished reports whether the step has returned early, to be started again.
-func (s *step) unfinished() bool { return s.result.Roll.Yielded }
+func (s *step) unfinished() bool { return s.result.Roll.Yielded || s.result.Ask != nil }
 
 func past(step spec.Step, result wire.Result) wire.Result {
 	result.Skipped, result.Summary = true, "the cluster is past "+step.Version

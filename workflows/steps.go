@@ -55,6 +55,10 @@ func (s *stepRun) see(ctx workflow.Context) error {
 		}
 		switch end := s.start(ctx, until); {
 		case end.ok() && s.result.Roll.Yielded:
+		case end.ok() && s.result.Ask != nil:
+			if err := s.askForStep(ctx); err != nil {
+				return err
+			}
 		case end.ok() || end.severity == needsPerson || ctx.Err() != nil || s.spec.OnFailure != spec.OnFailureAsk:
 			return end.asError()
 		default:
@@ -80,7 +84,7 @@ func (s *stepRun) start(ctx workflow.Context, until time.Time) (end ending) {
 	if s.starts++; s.starts > 1 {
 		id, about = fmt.Sprint(id, ".", s.starts), fmt.Sprintf("%s (part %d)", about, s.starts)
 	}
-	s.result.Roll.Failed, s.result.Roll.Yielded = nil, false
+	s.result.Roll.Failed, s.result.Roll.Yielded, s.result.Ask = nil, false, nil
 	s.status.WorkflowID, r.open = id, s.status
 
 	child := startChild(ctx, stepWorkflows[s.spec.Kind()], id, about, in, s.result)
@@ -143,6 +147,8 @@ func (s *stepRun) askAbout(ctx workflow.Context, failure ending) ending {
 		return failure.and(judge(ctx, err))
 	case answer.Verb == spec.VerbReject:
 		return failure.and(ending{message: "The question was " + describe(answer) + "."})
+	case answer.Verb == spec.VerbRetry:
+		s.result.Converging.Failure = ""
 	case answer.Verb == spec.VerbSkip && len(nodes) > 0:
 		r.skipNodes(nodes)
 	case answer.Verb == spec.VerbSkip:

@@ -1,120 +1,252 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/refit-project/refit/internal/runner"
-	"github.com/refit-project/refit/internal/settle"
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
 )
 
 // A plan that was lost with its worker is made again, up to this often.
-const maxRounds = 3
+const maxLostPlans = 3
 
 type terraformRun struct {
 	*step
-	rounds int
+	spec *spec.Terraform
+	// memory is part of the result.
+	memory                     *wire.Converging
+	rounds, applies, lostPlans int
+	// missed says what the cluster didn't come to show after the last failed apply.
+	missed string
 }
 
-// terraformStep plans, guards the plan, applies it once, and asks the cluster.
+// terraformStep plans, guards the plan, applies it once, and asks the cluster. After
+// a failed apply it starts over, since only a new plan tells what is left.
 func terraformStep(ctx workflow.Context, in wire.Step, earlier wire.Result) (wire.Result, error) {
 	s, ctx := newStep(ctx, in, earlier)
-	t := &terraformRun{step: s}
+	t := &terraformRun{step: s, spec: in.Spec.Terraform, memory: &s.result.Converging}
 	return t.run(ctx, func(opened wire.Opened) error {
-		t.workOn(ctx, in.Spec.Terraform.Dir)
-		for range maxRounds {
-			round, plan, err := t.plan(ctx)
-			switch {
-			case err != nil:
-				return err
-			case plan.Error != "":
-				return ending{refused, plan.Error}
-			case plan.Refusal != "":
-				return ending{refused, plan.Refusal}
-			}
-			if t.result.Summary = plan.Summary; !plan.Pending {
-				return t.validate(ctx)
-			}
-
-			t.result.Changed, t.result.Summary = true, "planned: "+plan.Summary
-			t.report(ctx)
-			apply, err := attach(ctx, t.Cluster, plan.Folder, wire.TerraformApply, in.Spec.Terraform.Dir, round)
-			t.record(plan, apply)
-			switch {
-			case err != nil:
-				return err
-			case apply.Phase == runner.Lost:
-				return t.lookAtTheCluster(ctx, round, opened)
-			case apply.Error != "":
-				return ending{failed, apply.Error + "\nWhat it had applied by then stays."}
-			case !apply.NoPlan:
-				t.result.Summary = plan.Summary
-				return t.validate(ctx)
-			}
-			t.result.Changed = false
+		t.workOn(ctx, t.spec.Dir)
+		if t.memory.Failure == "" {
+			t.memory.Unmet = !opened.Expected
 		}
-		return t.keepsLosingPlans()
+		for {
+			done, err := t.round(ctx)
+			if end := judge(ctx, err); !end.ok() && t.memory.Failure != "" {
+				return ending{message: t.memory.Failure + "\nWhat it had applied by then stays."}.and(end)
+			}
+			if err != nil || done || t.result.Ask != nil {
+				return err
+			}
+		}
 	})
 }
 
-func (t *terraformRun) record(plan, apply wire.Outcome) {
-	switch what := "terraform in " + t.Spec.Terraform.Dir; {
-	case apply.NoPlan:
-	case apply.Phase == runner.Ended && apply.Error == "":
-		addNotes(&t.result.Changes, append([]string{what + " applied: " + plan.Summary}, plan.Changes...))
-	default:
-		addNotes(&t.result.Changes, []string{what + " may have applied some of: " + plan.Summary})
+func (t *terraformRun) round(ctx workflow.Context) (done bool, err error) {
+	round, plan, err := t.plan(ctx)
+	switch {
+	case err != nil || t.result.Ask != nil:
+		return false, err
+	case !plan.Pending:
+		return true, t.nothingToApply(ctx, plan)
+	case t.applies == t.spec.Retry.Attempts:
+		return false, ending{failed, fmt.Sprintf("After %s the plan still has changes: %s.", text.Count(t.applies, "attempt"), plan.Summary)}
+	case plan.Verdict.Refusal != "":
+		return false, ending{refused, plan.Verdict.Refusal}
+	case plan.Verdict.Question != "":
+		t.result.Summary = "planned: " + plan.Summary
+		t.result.Ask = &wire.Ask{Text: strings.TrimSpace(t.memory.Failure + "\n" + plan.Verdict.Question), Grants: plan.Verdict.Grants}
+		return false, nil
 	}
+	return t.apply(ctx, round, plan)
 }
 
-// plan changes nothing, so a lost one is simply made again.
-func (t *terraformRun) plan(ctx workflow.Context) (wire.Terraform, wire.Outcome, error) {
-	for range maxRounds {
-		t.rounds++
-		round := wire.Terraform{Step: t.Step, Round: t.rounds}
-		plan, err := attach(ctx, t.Cluster, "", wire.TerraformPlan, t.Spec.Terraform.Dir, round)
-		if err != nil || plan.Phase != runner.Lost {
-			return round, plan, err
-		}
-		if err := do(ctx, wire.EndWork, "", wire.Work{Run: t.Run, Work: round.Plan()}); err != nil {
-			return round, plan, err
+// plan changes nothing, so one that failed or was lost is simply made again.
+func (t *terraformRun) plan(ctx workflow.Context) (round wire.Terraform, plan wire.Outcome, err error) {
+	for failures := 0; err == nil && t.result.Ask == nil; {
+		started := workflow.Now(ctx)
+		round, plan, err = t.planOnce(ctx, false)
+		switch {
+		case err != nil:
+		case plan.Phase == runner.Lost:
+			err = cmp.Or(t.losePlan(), t.afterDeath(ctx, death{work: round.Plan(), started: started}))
+		case plan.Error == "":
+			return round, plan, nil
+		case plan.Unsaved != "":
+			err = ending{needsPerson, plan.Error}
+		case plan.LeftLock:
+			err = cmp.Or(t.losePlan(), t.afterDeath(ctx, death{work: round.Plan(), started: started, failure: plan.Error}))
+		case plan.Final || failures+1 == t.spec.Retry.Attempts:
+			err = ending{refused, plan.Error}
+		default:
+			failures++
+			t.show(ctx, "the plan failed, and is made again: "+cause(plan.Error))
+			err = t.delay(ctx)
 		}
 	}
-	return wire.Terraform{}, wire.Outcome{}, t.keepsLosingPlans()
+	return round, plan, err
 }
 
-func (t *terraformRun) keepsLosingPlans() error {
-	return ending{failed, fmt.Sprintf("the plan of %s was lost with its worker %d times. Find out why workers die, then run again", t.Spec.Terraform.Dir, maxRounds)}
+func (t *terraformRun) planOnce(ctx workflow.Context, probe bool) (wire.Terraform, wire.Outcome, error) {
+	t.rounds++
+	round := wire.Terraform{Step: t.Step, Round: t.rounds, Consent: t.memory.Consent}
+	plan := round
+	plan.Probe, plan.Unlock = probe, t.memory.Unlock
+	out, err := attach(ctx, t.Cluster, "", wire.TerraformPlan, t.spec.Dir, plan)
+	if out.Unlocked {
+		addNotes(&t.result.Undone, []string{"lock " + t.memory.Unlock + " was removed from Terraform's state"})
+	}
+	if err == nil && out.Phase == runner.Lost {
+		err = do(ctx, wire.EndWork, "", wire.Work{Run: t.Run, Work: round.Plan()})
+	}
+	return round, out, err
+}
+
+func (t *terraformRun) losePlan() error {
+	if t.lostPlans++; t.lostPlans < maxLostPlans {
+		return nil
+	}
+	return ending{failed, fmt.Sprintf("the plan of %s was lost with its worker %d times. Find out why workers die, then run again", t.spec.Dir, maxLostPlans)}
+}
+
+func (t *terraformRun) apply(ctx workflow.Context, round wire.Terraform, plan wire.Outcome) (done bool, err error) {
+	changed, started := t.result.Changed, workflow.Now(ctx)
+	t.result.Changed = true
+	t.show(ctx, "planned: "+plan.Summary)
+	apply, err := attach(ctx, t.Cluster, plan.Folder, wire.TerraformApply, t.spec.Dir, round)
+	if apply.NoPlan || apply.Stale || apply.Lock != nil { // it never began
+		t.result.Changed = changed
+	} else {
+		t.record(plan, apply)
+	}
+	if err != nil {
+		return false, err
+	}
+	if apply.NoPlan {
+		return false, t.losePlan()
+	}
+	t.applies++
+	t.memory.Consent.Approved = apply.Consent.Approved
+	if len(apply.Consent.Spent) > 0 {
+		t.memory.Consent.Spent = apply.Consent.Spent
+	}
+	if apply.Phase == runner.Ended && apply.Error == "" {
+		t.result.Summary, t.memory.Failure = plan.Summary, ""
+		return true, t.validate(ctx)
+	}
+	if err := t.settleReleases(ctx); err != nil {
+		return false, err
+	}
+	return t.afterFailure(ctx, death{work: round.Apply(), started: started, inFlight: apply.InFlight, failure: apply.Error}, apply)
+}
+
+func (t *terraformRun) afterFailure(ctx workflow.Context, d death, apply wire.Outcome) (done bool, err error) {
+	switch {
+	case apply.Phase == runner.Lost:
+		err = t.afterDeath(ctx, d)
+		return err == nil && t.result.Ask == nil, err
+	case apply.Lock != nil:
+		return false, ending{refused, apply.Error}
+	case apply.Stale:
+		addNotes(&t.result.Notes, []string{"the state of " + t.spec.Dir + " changed after the plan was made, so that plan was not applied"})
+		return false, nil
+	case apply.Unsaved != "":
+		return false, ending{needsPerson, apply.Error}
+	}
+	t.memory.Failure = apply.Error
+	if apply.LeftLock {
+		if err := t.afterDeath(ctx, d); err != nil || t.result.Ask != nil {
+			return false, err
+		}
+	}
+	if apply.Final {
+		return false, ending{severity: failed}
+	}
+	return false, t.watch(ctx)
+}
+
+// watch gives the cluster time after a failed apply, since what the apply began may well go on.
+func (t *terraformRun) watch(ctx workflow.Context) (err error) {
+	t.show(ctx, "the apply failed; watching the cluster: "+cause(t.memory.Failure))
+	if t.memory.Unmet {
+		err = t.validate(ctx)
+	} else {
+		_, err = t.ownChecks(ctx)
+	}
+	if t.missed = judge(ctx, err).message; err != nil {
+		return ctx.Err()
+	}
+	return t.delay(ctx)
+}
+
+// nothingToApply ends the step. After a failed apply an empty plan alone proves
+// nothing: a provider may have stored the new version, and never made it so.
+func (t *terraformRun) nothingToApply(ctx workflow.Context, plan wire.Outcome) error {
+	if t.missed != "" {
+		return ending{failed, "A new plan is empty, but " + t.missed}
+	}
+	if err := t.validate(ctx); err != nil || t.memory.Failure == "" {
+		t.result.Summary = plan.Summary
+		return err
+	}
+	evidence := "the control plane has reached " + t.spec.Expect.ControlPlaneVersion
+	if !t.memory.Unmet {
+		if has, err := t.ownChecks(ctx); err != nil || !has {
+			return cmp.Or(err, error(ending{failed, "A new plan is empty, but nothing shows that the change took effect. " +
+				"Look at the cluster, then run again. With an expect that was not met before, or checks of its own, the step could tell"}))
+		}
+		evidence = "the step's checks pass"
+	}
+	addNotes(&t.result.Notes, []string{fmt.Sprintf("the apply in %s failed (%s), but a new plan is empty and %s", t.spec.Dir, cause(t.memory.Failure), evidence)})
+	t.result.Summary, t.memory.Failure = "the apply failed, but the cluster shows it done", ""
+	return nil
 }
 
 func (t *terraformRun) validate(ctx workflow.Context) error {
-	if t.Spec.Terraform.Expect.ControlPlaneVersion == "" {
+	if t.spec.Expect.ControlPlaneVersion == "" {
 		return nil
 	}
-	return do(ctx, wire.AwaitControlPlane, t.Spec.Terraform.Expect.ControlPlaneVersion, t.Step)
+	return do(ctx, wire.AwaitControlPlane, t.spec.Expect.ControlPlaneVersion, t.Step)
 }
 
-// lookAtTheCluster decides about an apply whose runner was lost. It counts as
-// done only if the cluster has come to show what the step expects, and a new plan
-// is empty. That plan is never applied.
-func (t *terraformRun) lookAtTheCluster(ctx workflow.Context, lost wire.Terraform, opened wire.Opened) error {
-	unknown := ending{needsPerson, settle.Unknown(lost.Apply()) + "\nTerraform's state may still be locked, and may lack what was being created."}
-	if opened.Expected {
-		return unknown
+// settleReleases can't be cancelled, or what it did might go untold.
+func (t *terraformRun) settleReleases(ctx workflow.Context) error {
+	said, err := cleanup(ctx).SettleApplied(t.Run)
+	addNotes(&t.result.Notes, said)
+	return err
+}
+
+func (t *terraformRun) delay(ctx workflow.Context) error {
+	defer timed(ctx, "waiting to retry")()
+	return workflow.NewTimerWithOptions(ctx, time.Duration(*t.spec.Retry.Delay), workflow.TimerOptions{Summary: "retry.delay"}).Get(ctx, nil)
+}
+
+func (t *terraformRun) show(ctx workflow.Context, summary string) {
+	t.result.Summary = summary
+	t.report(ctx)
+}
+
+func (t *terraformRun) record(plan, apply wire.Outcome) {
+	what := "terraform in " + t.spec.Dir
+	if apply.Phase == runner.Ended && apply.Error == "" {
+		addNotes(&t.result.Changes, append([]string{what + " applied: " + plan.Summary}, plan.Changes...))
+		return
 	}
-	if err := t.validate(ctx); err != nil {
-		return unknown.and(judge(ctx, err))
+	addNotes(&t.result.Changes, []string{what + " may have applied some of: " + plan.Summary})
+	for _, address := range apply.Done {
+		addNotes(&t.result.Changes, []string{"finished " + address})
 	}
-	switch _, plan, err := t.plan(ctx); {
-	case err != nil:
-		return unknown.and(judge(ctx, err))
-	case plan.Error != "":
-		return unknown.and(ending{failed, plan.Error})
-	case plan.Pending:
-		return unknown.and(ending{failed, "A new plan is not empty: " + plan.Summary})
-	}
-	addNotes(&t.result.Notes, []string{"the runner of " + lost.Apply().What + " was lost, but the cluster and a new plan show it done"})
-	return do(ctx, wire.EndWork, "", wire.Work{Run: t.Run, Work: lost.Apply()})
+}
+
+// cause is the first line of Terraform's own words in an error.
+func cause(failure string) string {
+	lines := strings.SplitN(failure, "\n", 3)
+	return text.Clip(strings.TrimSpace(lines[min(1, len(lines)-1)]), maxSummary)
 }

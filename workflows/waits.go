@@ -11,7 +11,7 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-const maxQuestionSize = 8 << 10
+const maxQuestionSize = 16 << 10
 
 var endTheRun = spec.Choice{Verb: spec.VerbReject, Effect: "end the run"}
 

@@ -11,5 +11,5 @@ var words = map[string]string{
 	"ClaimNode": "cordoning", "HoldNode": "cordoning", "DrainNode": "draining",
 	"UpgradeNode": "upgrading", "ValidateNode": "validating", "AwaitWorkloads": "waiting for its workloads",
 	"UpgradeRelease": "upgrading", "RunCommand": "running", "StopHolder": "cleaning up", "StopWork": "cleaning up",
-	"ReleaseNode": "releasing", "RollBackRelease": "rolling back", "RunUndo": "undoing",
+	"ReleaseNode": "releasing", "RollBackRelease": "rolling back", "SettleApplied": "cleaning up", "RunUndo": "undoing",
 }

@@ -101,13 +101,20 @@ func (s *session) tidy() (history, error) {
 	}
 	for _, r := range h {
 		if s.ours(r) && r.Info.Status.IsPending() {
-			r.SetStatus(release.StatusFailed, "Did not finish; marked as failed by refit")
-			if err := s.config.Releases.Update(r.Release); err != nil {
-				return nil, s.fence.explain(fmt.Errorf("marking revision %d of release %s as failed: %w", r.Version, s.kube.release, err))
+			if err := s.fail(r); err != nil {
+				return nil, err
 			}
 		}
 	}
 	return h, nil
+}
+
+func (s *session) fail(r revision) error {
+	r.SetStatus(release.StatusFailed, "Did not finish; marked as failed by refit")
+	if err := s.config.Releases.Update(r.Release); err != nil {
+		return s.fence.explain(fmt.Errorf("marking revision %d of release %s as failed: %w", r.Version, s.kube.release, err))
+	}
+	return nil
 }
 
 // foreign returns the last revision since the step's mark that the step didn't

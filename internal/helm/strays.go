@@ -12,6 +12,8 @@ import (
 	"github.com/refit-project/refit/internal/mark"
 )
 
+const pendingRecords = "owner=helm,status in (pending-install,pending-upgrade,pending-rollback)"
+
 // Pending is a revision that refit created and that is still pending.
 type Pending struct {
 	Namespace, Release string
@@ -22,7 +24,7 @@ type Pending struct {
 // may not list Secrets everywhere finds none.
 func ListPending(ctx context.Context, c *cluster.Cluster) ([]Pending, error) {
 	list, err := c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{
-		LabelSelector: "owner=helm,status in (pending-install,pending-upgrade,pending-rollback)",
+		LabelSelector: pendingRecords,
 		// From the API server's cache: otherwise each sweep could read every Secret from etcd.
 		ResourceVersion: "0",
 	})

@@ -98,6 +98,25 @@ func (l Lock) Record(ctx context.Context, problem string) error {
 	})
 }
 
+// Forget takes back a problem that a person has dealt with.
+func (l Lock) Forget(ctx context.Context, problem string) error {
+	return l.update(ctx, func(m *mark.Lock) error {
+		if m != nil {
+			m.Problems = slices.DeleteFunc(m.Problems, func(other string) bool { return other == problem })
+		}
+		return nil
+	})
+}
+
+// ForgetApplied gives up the releases of an apply that is over.
+func (l Lock) ForgetApplied(ctx context.Context, seq int) error {
+	_, err := l.Amend(ctx, seq, func(step *mark.Step) error {
+		step.Applied = nil
+		return nil
+	})
+	return err
+}
+
 // RemoveStep takes away the mark of a step that has been settled.
 func (l Lock) RemoveStep(ctx context.Context, seq int) error {
 	return l.update(ctx, func(m *mark.Lock) error {

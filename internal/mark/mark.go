@@ -75,6 +75,8 @@ type Step struct {
 	Work   []Work `json:"work,omitempty"`
 	// Releases go back unless the step commits, which empties the list.
 	Releases []Release `json:"releases,omitempty"`
+	// Applied has the releases that a Terraform apply may be changing.
+	Applied []Applied `json:"applied,omitempty"`
 	// Writer is the only attempt that may write through Helm.
 	Writer Writer `json:"writer,omitzero"`
 }
@@ -90,6 +92,17 @@ type Release struct {
 }
 
 func (r Release) String() string { return r.Namespace + "/" + r.Name }
+
+// Applied is a Helm release as it was before a Terraform apply.
+type Applied struct {
+	Address   string `json:"address"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	// Pending has the revisions that were pending already, and so are someone else's.
+	Pending []int `json:"pending,omitempty"`
+	// Unseen is true if the plan didn't tell its name, or the worker may not read it.
+	Unseen bool `json:"unseen,omitempty"`
+}
 
 // Writer is one attempt of one activity.
 type Writer struct {

@@ -22,6 +22,7 @@ var (
 
 	missingModule = rule{"terraform-dir-missing", spec.SeverityBlocker}
 	badVarFile    = rule{"terraform-var-file-unusable", spec.SeverityBlocker}
+	unsavedState  = rule{"terraform-state-unsaved", spec.SeverityBlocker}
 	workspaceSet  = rule{"terraform-workspace-ignored", spec.SeverityBlocker}
 
 	noNodes      = rule{"nodes-none-selected", spec.SeverityBlocker}

@@ -12,21 +12,26 @@ import (
 
 func (c *checker) terraformStep(step spec.Step) string {
 	object := "step " + step.Name
-	dir := c.Dir.Path(step.Terraform.Dir)
+	t := terraform.Locate(*step.Terraform, c.Dir)
+	dir := t.Dir
 	if c.folder(missingModule, object, dir) && !hasModule(dir) {
-		c.report(missingModule, object, "Correct the path. "+c.pathHint(), "%s has no .tf files.", dir)
+		c.report(missingModule, object, "Correct the path. "+c.pathHint(), "%s has no .tf files, and no terragrunt.hcl.", dir)
 	}
-	for _, path := range append(terraform.AutoVarFiles(dir), c.Dir.Paths(step.Terraform.VarFiles)...) {
+	for _, path := range terraform.ValueFiles(t) {
 		if err := terraform.CheckVarFile(path); err != nil {
 			c.report(badVarFile, object, "Mend the file, or its path. "+c.pathHint(), "A var file can't be read: %v", err)
 		}
 	}
-	if _, err := exec.LookPath(terraform.Binary); err != nil {
-		c.report(missingProgram, object, "Install Terraform where the worker runs.", "%s is not on PATH.", terraform.Binary)
+	if _, err := exec.LookPath(string(t.Binary)); err != nil {
+		c.report(missingProgram, object, "Install it where the worker runs, or set binary.", "%s is not on PATH.", t.Binary)
 	}
-	if workspace := os.Getenv("TF_WORKSPACE"); workspace != "" {
-		c.report(workspaceSet, object, "Unset it, and run terraform workspace select in the folder.",
+	if workspace := os.Getenv("TF_WORKSPACE"); workspace != "" && t.Workspace == "" {
+		c.report(workspaceSet, object, "Set workspace in the step.",
 			"TF_WORKSPACE is set to %q, but doesn't reach Terraform, which would use another workspace.", workspace)
+	}
+	if path := terraform.Unsaved(dir); path != "" {
+		c.report(unsavedState, object, "Upload it with terraform state push, and then move the file away.",
+			"An earlier apply could not save its state, and left it in %s.", path)
 	}
 	c.applyFromInside(object)
 	return "plan " + step.Terraform.Dir + ", guard the plan and apply it (the plan is made during the run)"
@@ -35,6 +40,7 @@ func (c *checker) terraformStep(step spec.Step) string {
 func hasModule(dir string) bool {
 	entries, _ := os.ReadDir(dir) // a folder that can't be read has none that Terraform could use
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return strings.HasSuffix(e.Name(), ".tf") || strings.HasSuffix(e.Name(), ".tf.json")
+		name := strings.TrimSuffix(e.Name(), ".json")
+		return strings.HasSuffix(name, ".tf") || strings.HasSuffix(name, ".tofu") || name == "terragrunt.hcl"
 	})
 }

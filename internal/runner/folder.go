@@ -65,6 +65,25 @@ func (f *Folder) PlanFile(cluster, owner, key string) string {
 	return filepath.Join(f.plans(cluster), owner, digest(key))
 }
 
+// DataDir is where one step of a run keeps what terraform init makes.
+func (f *Folder) DataDir(cluster, owner, step string) string {
+	return filepath.Join(f.plans(cluster), owner, "data", step)
+}
+
+// OutputFile has what the work with that key has printed so far.
+func (f *Folder) OutputFile(key string) string { return f.work(key).file("output") }
+
+// RemovePlanFiles deletes the plans that a step has made and not applied. RemovePlans gets those that it misses.
+func (f *Folder) RemovePlanFiles(cluster, owner string) {
+	dir := filepath.Join(f.plans(cluster), owner)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
 // PlanOwners lists the runs that have left plans of a cluster here.
 func (f *Folder) PlanOwners(cluster string) []string {
 	entries, _ := os.ReadDir(f.plans(cluster)) // there is no folder before the first plan

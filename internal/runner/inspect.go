@@ -32,10 +32,13 @@ type State struct {
 func (f *Folder) Inspect(key string) (State, error) { return f.work(key).inspect() }
 
 // Await returns once the work is not running. The end of ctx leaves it running.
-func (f *Folder) Await(ctx context.Context, key string) (state State, err error) {
+// Watch, unless nil, is called at each look.
+func (f *Folder) Await(ctx context.Context, key string, watch func()) (state State, err error) {
 	err = await.Quietly(ctx, 50*time.Millisecond, func() (bool, error) {
-		state, err = f.Inspect(key)
-		return state.Phase != Running, err
+		if state, err = f.Inspect(key); watch != nil {
+			watch()
+		}
+		return state.Phase != Running && (state.Phase != Lost || !f.work(key).killStrays()), err
 	})
 	if state.Phase == Lost {
 		_ = os.RemoveAll(f.work(key).scratch()) // the runner would have; pruning tries again

@@ -85,6 +85,9 @@ func (w workDir) do(ctx context.Context, job Job, alive *os.File) (result Result
 		}
 		return result, nil
 	}
+	if err := os.Setenv(strayVariable, w.name()); err != nil {
+		return result, err
+	}
 	ctx, interrupt := context.WithCancel(ctx)
 	defer interrupt()
 	go func() {

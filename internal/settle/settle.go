@@ -25,6 +25,7 @@ type Effects interface {
 	StopWork(wire.Work) (wire.Outcome, error)
 	ReleaseNode(wire.Unhold) (hold.Released, error)
 	RollBack(wire.RollBack) (wire.RolledBack, error)
+	SettleApplied(wire.Run) (notes []string, err error)
 	RunUndo(wire.Undo) (wire.Outcome, error)
 	DropUndo(wire.Undo) error
 	Record(wire.Problem) error
@@ -122,6 +123,12 @@ func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
 	for _, w := range mark.Unfinished(m.Work) {
 		r.stop(fx, scope, w)
 	}
+	if len(m.Applied) > 0 {
+		notes, err := fx.SettleApplied(scope)
+		if r.Notes = append(r.Notes, notes...); r.heldIf(err, "a release that Terraform was changing may still be pending") {
+			return r
+		}
+	}
 	for i := len(m.Releases) - 1; i >= 0; i-- {
 		back, err := fx.RollBack(wire.RollBack{Run: scope, Release: m.Releases[i]})
 		r.add(Report{Undone: back.Undone, Notes: back.Notes})
@@ -138,11 +145,15 @@ func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
 
 func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
 	switch outcome, err := fx.StopWork(wire.Work{Run: scope, Work: w}); {
+	case w.Harmless && (outcome.Phase == runner.Lost || outcome.LeftLock):
+		r.Notes = append(r.Notes, w.What+" did not end cleanly, and may have left the state locked")
 	case w.Harmless:
 	case err != nil:
 		r.problem(fx, scope, fmt.Sprintf("the outcome of %s is unknown: %v", w.What, err))
 	case outcome.Phase == runner.Lost:
 		r.problem(fx, scope, Unknown(w))
+	case outcome.Unsaved != "" || outcome.LeftLock:
+		r.problem(fx, scope, outcome.Error)
 	case outcome.Error != "":
 		r.Stays = append(r.Stays, fmt.Sprintf("%s\nWhat %s had changed by then stays.", outcome.Error, w.What))
 	case outcome.Phase == runner.Ended && !outcome.NoPlan:

@@ -18,10 +18,11 @@ import (
 // script is a run that holds two nodes, the first with a running command, and
 // has a step with two releases. It records the calls, and fails the one named.
 type script struct {
-	calls []string
-	fail  string
-	lost  bool
-	undos []mark.Undo
+	calls   []string
+	fail    string
+	lost    bool
+	applied []mark.Applied
+	undos   []mark.Undo
 	// recorded is what the lock has. byHolder is added to it when the step is stopped.
 	recorded, byHolder []string
 }
@@ -40,7 +41,7 @@ func (s *script) Forbid(scope wire.Run) (wire.Marks, error) {
 	return wire.Marks{
 		Nodes:    []wire.MarkedNode{{Name: "a", Seq: 2, Holder: "node-a"}, {Name: "b", Seq: 2, Holder: "node-b"}},
 		Problems: s.recorded, Undos: s.undos,
-		Step: &mark.Step{Seq: 2, Holder: "step", Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
+		Step: &mark.Step{Seq: 2, Holder: "step", Applied: s.applied, Releases: []mark.Release{{Name: "first"}, {Name: "second"}}},
 	}, s.call("forbid %d", scope.Seq)
 }
 
@@ -73,6 +74,8 @@ func (s *script) ReleaseNode(in wire.Unhold) (hold.Released, error) {
 func (s *script) RollBack(in wire.RollBack) (wire.RolledBack, error) {
 	return wire.RolledBack{}, s.call("roll back %s", in.Release.Name)
 }
+
+func (s *script) SettleApplied(wire.Run) ([]string, error) { return nil, s.call("settle applied") }
 
 func (s *script) RunUndo(in wire.Undo) (wire.Outcome, error) {
 	return wire.Outcome{Phase: runner.Ended}, s.call("undo %s", in.Undo.Step)
@@ -115,6 +118,11 @@ func TestRun(t *testing.T) {
 		"run steps are undone last, in reverse, whatever one of them does": {
 			script: script{undos: undos, fail: "undo late"}, calls: "forbid 0, " + undo + ", forbid 0, undo late, drop late, undo early, drop early, finish 0",
 			problems: []string{"the late undo was not run: denied. Run it by hand"},
+		},
+		"a release that Terraform left pending keeps its mark until it is settled": {
+			script: script{applied: []mark.Applied{{}}, fail: "settle applied"}, seq: 2,
+			calls: "forbid 2, stop node-a, await, release a, stop node-b, release b, stop step, settle applied",
+			held:  []string{"a release that Terraform was changing may still be pending: denied"},
 		},
 		"a step leaves them to the run": {script: script{undos: undos}, seq: 2, calls: "forbid 2, " + undo},
 		"nothing is undone while new starts are possible": {

@@ -1,13 +1,9 @@
 package terraform
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"os"
+	"regexp"
 	"strings"
-
-	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/text"
@@ -16,35 +12,64 @@ import (
 // Of a provisioner's output, Terraform quotes only this many bytes at the end.
 const provisionerTail = 8 << 10
 
-// diagnose returns Terraform's own errors from its event stream, or else what
-// it wrote to standard error. Source snippets are left out: they carry values.
-func diagnose(streamFile string, fallback error, secrets redact.Secrets) string {
-	stream, _ := os.ReadFile(streamFile) // without it there is still the fallback
-	var found []string
-	for line := range bytes.Lines(stream) {
-		var event struct {
-			Diagnostic struct {
-				tfjson.Diagnostic
-				Address string `json:"address"`
-			} `json:"diagnostic"`
-		}
-		if json.Unmarshal(line, &event) != nil || event.Diagnostic.Severity != tfjson.DiagnosticSeverityError {
-			continue
-		}
-		d := event.Diagnostic
-		message := d.Summary
-		if d.Address != "" {
-			message = d.Address + ": " + message
-		}
-		if d.Range != nil {
-			message += fmt.Sprintf(" (%s line %d)", d.Range.Filename, d.Range.Start.Line)
-		}
-		found = append(found, strings.TrimSpace(secrets.Hide(message)+"\n"+hideDetail(d.Detail, secrets)))
-	}
+// Terraform has no types of error, so these go by its words.
+const (
+	lockNotAcquired = "Error acquiring the state lock"
+	lockNotReleased = "Error releasing the state lock"
+	planIsStale     = "Saved plan is stale"
+)
+
+var (
+	// A provider's check of an argument names its resource, as a failed call does.
+	badArgument = regexp.MustCompile(`^(Missing required|Unsupported (argument|attribute|block)|Conflicting configuration|Invalid (Attribute|target|combination)|` +
+		`Value for undeclared|No value for required|Too (many|few) |Insufficient .* blocks)`)
+	// Init has no event stream. Its errors have a place in the source if the source is at fault, or if a download is.
+	inSource   = regexp.MustCompile(`on \S+ line \d+|\.hcl:\d+`)
+	inDownload = regexp.MustCompile(`(?i)failed to (download|query|install|retrieve|request|get)|error accessing remote|could not`)
+)
+
+type diagnosis struct {
+	message                string
+	final, stale, leftLock bool
+	lock                   *Lock
+}
+
+// diagnose reads Terraform's own errors from its event stream, or else what it wrote
+// to standard error. Source snippets are left out: they carry values.
+func diagnose(found []diagnostic, stderr string, secrets redact.Secrets) diagnosis {
 	if len(found) == 0 {
-		return strings.TrimSpace(secrets.Hide(fallback.Error()))
+		d := diagnosis{message: strings.TrimSpace(secrets.Hide(stderr)), final: inSource.MatchString(stderr) && !inDownload.MatchString(stderr)}
+		d.note(stderr, stderr)
+		return d
 	}
-	return strings.Join(text.Cap(found, 3), "\n")
+	var d diagnosis
+	var messages []string
+	for _, e := range found {
+		message := e.Summary
+		if e.Address != "" {
+			message = e.Address + ": " + message
+		}
+		if e.Range != nil {
+			message += fmt.Sprintf(" (%s line %d)", e.Range.Filename, e.Range.Start.Line)
+		}
+		messages = append(messages, strings.TrimSpace(secrets.Hide(message)+"\n"+hideDetail(e.Detail, secrets)))
+		// With a place and no resource, it came from reading the source and not from a provider.
+		d.final = d.final || (e.Range != nil && e.Address == "") || badArgument.MatchString(e.Summary)
+		if e.Address == "" {
+			d.note(e.Summary, e.Detail)
+		}
+	}
+	d.message = strings.Join(text.Cap(messages, 3), "\n")
+	d.leftLock = d.leftLock || strings.Contains(stderr, lockNotReleased)
+	return d
+}
+
+func (d *diagnosis) note(summary, detail string) {
+	d.stale = d.stale || strings.Contains(summary, planIsStale)
+	d.leftLock = d.leftLock || strings.Contains(summary, lockNotReleased)
+	if strings.Contains(summary, lockNotAcquired) {
+		d.lock = parseLock(detail)
+	}
 }
 
 func hideDetail(detail string, secrets redact.Secrets) string {

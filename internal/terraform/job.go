@@ -10,168 +10,232 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/refit-project/refit/internal/guard"
 	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
 )
-
-// Binary is the program that is looked up on PATH.
-const Binary = "terraform"
-
-// After its one interrupt, terraform finishes the calls in flight and saves its
-// state. Killing it sooner would lose the state and leave it locked.
-const stopGrace = time.Hour
 
 // ErrKilled means that terraform died with no chance to save or unlock its state.
 var ErrKilled = errors.New("it was killed")
 
 // Job is one plan or one apply.
 type Job struct {
-	Dir string `json:"dir"`
-	// VarFiles are absolute. Later ones win, and Vars wins over all.
-	VarFiles []string                   `json:"varFiles,omitempty"`
-	Vars     map[string]json.RawMessage `json:"vars,omitempty"`
+	// Spec has absolute paths in Dir and VarFiles.
+	Spec spec.Terraform `json:"spec"`
 	// PlanFile is written by a plan. An apply uses it up.
 	PlanFile string `json:"planFile"`
-	Apply    bool   `json:"apply,omitempty"`
-
-	secrets redact.Secrets
+	// DataDir is the run's own place for what terraform init keeps.
+	DataDir string `json:"dataDir"`
+	Apply   bool   `json:"apply,omitempty"`
+	// LockWait is how long someone else's lock on the state is waited for.
+	LockWait time.Duration `json:"lockWait,omitempty"`
+	// Unlock is the ID of the one lock that a plan may break.
+	Unlock string `json:"unlock,omitempty"`
 }
 
-// Outcome is all that may leave the worker: plans hold secrets in clear.
+// Outcome is all that may leave the worker: plans hold secrets in clear. It is
+// filled in as far as the job came.
 type Outcome struct {
 	// Pending is true if the plan has anything to apply, even only outputs.
-	Pending bool           `json:"pending,omitempty"`
-	Changes []guard.Change `json:"changes,omitempty"`
+	Pending  bool           `json:"pending,omitempty"`
+	Changes  []guard.Change `json:"changes,omitempty"`
+	Releases []Release      `json:"releases,omitempty"`
 	// NoPlan is true if an apply didn't start, because the plan file isn't here.
 	NoPlan bool `json:"noPlan,omitempty"`
+	Trouble
+}
+
+// Trouble says what kind of error a job met, and what it did about a lock.
+type Trouble struct {
+	// Final is true if the error can't pass by itself.
+	Final bool `json:"final,omitempty"`
+	// Lock is the lock that kept the job from starting, and Unlocked is true if the job broke one.
+	Lock     *Lock `json:"lock,omitempty"`
+	Unlocked bool  `json:"unlocked,omitempty"`
+	// Stale is true if the state changed between plan and apply, so nothing was applied.
+	Stale bool `json:"stale,omitempty"`
+	// LeftLock is true if terraform could not give its own lock back.
+	LeftLock bool `json:"leftLock,omitempty"`
+	// Unsaved is the file with the state that terraform could not save.
+	Unsaved string `json:"unsaved,omitempty"`
+}
+
+// session is a job in progress.
+type session struct {
+	Job
+	out     Outcome
+	program string
+	scratch string
+	output  *os.File
+	secrets redact.Secrets
 }
 
 // Run does the job, logging to output. When ctx ends, terraform is interrupted
 // once. Scratch is a private folder. Errors quote terraform without the secrets.
 func (j Job) Run(ctx context.Context, scratch string, output *os.File, secrets redact.Secrets) (Outcome, error) {
-	j.secrets = secrets
 	// The signal that kills terraform with its parent follows the thread that started it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	dropExtraArguments()
-	if j.Apply {
-		return j.apply(ctx, scratch, output)
+	if limit := time.Duration(j.Spec.Timeout); limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
 	}
-	return j.plan(ctx, scratch, output)
+	s := &session{Job: j, scratch: scratch, output: output, secrets: secrets}
+	err := s.prepare()
+	switch {
+	case err != nil:
+		s.out.Final = true
+	case j.Apply:
+		err = s.apply(ctx)
+	default:
+		err = s.plan(ctx)
+	}
+	return s.out, err
 }
 
-func (j Job) plan(ctx context.Context, scratch string, output *os.File) (Outcome, error) {
-	options := []tfexec.PlanOption{tfexec.Out(j.PlanFile)}
-	for _, path := range j.VarFiles {
+func (s *session) plan(ctx context.Context) error {
+	// A plan from the backend's older state would create again what exists.
+	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved != "" {
+		return errors.New(DescribeUnsaved(s.out.Unsaved))
+	}
+	options, err := s.planOptions()
+	if err != nil {
+		return err
+	}
+	if err := s.initialize(ctx); err != nil {
+		return err
+	}
+	err = s.whenUnlocked(ctx, "plan", func(tf *tfexec.Terraform) (err error) {
+		s.out.Pending, err = tf.PlanJSON(ctx, s.output, options...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var plan *tfjson.Plan
+	err = s.call(ctx, "show", func(tf *tfexec.Terraform) (err error) {
+		plan, err = tf.ShowPlanFile(ctx, s.PlanFile)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err = s.checkVars(plan); err == nil {
+		s.out.Changes, err = guard.Changes(plan)
+	}
+	s.out.Releases, s.out.Final = releases(plan), err != nil
+	return err
+}
+
+func (s *session) planOptions() ([]tfexec.PlanOption, error) {
+	options := []tfexec.PlanOption{tfexec.Out(s.PlanFile)}
+	for _, path := range s.Spec.VarFiles {
 		options = append(options, tfexec.VarFile(path))
 	}
-	if len(j.Vars) > 0 {
+	if len(s.Spec.Vars) > 0 {
 		// In a file, values stay off the command line and are never read as HCL.
-		varFile := filepath.Join(scratch, "refit.tfvars.json")
-		data, err := json.Marshal(j.Vars)
+		varFile := filepath.Join(s.scratch, "refit.tfvars.json")
+		data, err := json.Marshal(s.Spec.Vars)
 		if err = errors.Join(err, os.WriteFile(varFile, data, 0o600)); err != nil {
-			return Outcome{}, fmt.Errorf("writing the variables: %w", err)
+			return nil, fmt.Errorf("writing the variables: %w", err)
 		}
 		options = append(options, tfexec.VarFile(varFile))
 	}
-	if err := os.MkdirAll(filepath.Dir(j.PlanFile), 0o700); err != nil {
-		return Outcome{}, err
+	for _, address := range s.Spec.Targets {
+		options = append(options, tfexec.Target(address))
 	}
-	var out Outcome
-	err := j.call(ctx, "init", output, func(tf *tfexec.Terraform) error { return tf.Init(ctx) })
-	if err != nil {
-		return out, err
+	return options, os.MkdirAll(filepath.Dir(s.PlanFile), 0o700)
+}
+
+// initialize never creates a workspace: from an empty one, Terraform would plan a second cluster.
+func (s *session) initialize(ctx context.Context) error {
+	options := []tfexec.InitOption{tfexec.Reconfigure(len(s.Spec.BackendConfig) > 0)}
+	for _, setting := range s.Spec.BackendConfig {
+		options = append(options, tfexec.BackendConfig(setting))
 	}
-	err = j.call(ctx, "plan", output, func(tf *tfexec.Terraform) (err error) {
-		out.Pending, err = tf.PlanJSON(ctx, output, options...)
+	err := s.call(ctx, "init", func(tf *tfexec.Terraform) error { return tf.Init(ctx, options...) })
+	if err != nil || s.Spec.Workspace == "" {
 		return err
-	})
-	if err != nil {
-		return out, err
 	}
-	err = j.call(ctx, "plan", output, func(tf *tfexec.Terraform) error {
-		plan, err := tf.ShowPlanFile(ctx, j.PlanFile)
-		if err != nil {
+	var names []string
+	err = s.call(ctx, "workspace", func(tf *tfexec.Terraform) (err error) {
+		if names, _, err = tf.WorkspaceList(ctx); err != nil || !slices.Contains(names, s.Spec.Workspace) {
 			return err
 		}
-		// Terraform only warns of an unknown name in a file, and then plans without the value.
-		unknown := slices.DeleteFunc(slices.Collect(maps.Keys(j.Vars)), func(name string) bool {
-			return plan.Config != nil && plan.Config.RootModule != nil && plan.Config.RootModule.Variables[name] != nil
-		})
-		if len(unknown) > 0 {
-			return fmt.Errorf("vars sets %s, which the module doesn't declare. Correct the name, or declare the variable", text.List(unknown, 5))
-		}
-		out.Changes, err = guard.Changes(plan)
-		return err
+		return tf.WorkspaceSelect(ctx, s.Spec.Workspace)
 	})
-	return out, err
+	if err == nil && !slices.Contains(names, s.Spec.Workspace) {
+		s.out.Final = true
+		return fmt.Errorf("the backend of %s has no workspace %q, only %s. Correct the name, or create it", s.Spec.Dir, s.Spec.Workspace, text.List(names, 10))
+	}
+	return err
 }
 
-func (j Job) apply(ctx context.Context, scratch string, output *os.File) (Outcome, error) {
+// checkVars is needed since Terraform only warns of an unknown name in a file, and then plans without the value.
+func (s *session) checkVars(plan *tfjson.Plan) error {
+	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(s.Spec.Vars)), func(name string) bool {
+		return plan.Config != nil && plan.Config.RootModule != nil && plan.Config.RootModule.Variables[name] != nil
+	})
+	if len(unknown) > 0 {
+		return fmt.Errorf("vars sets %s, which the module doesn't declare. Correct the name, or declare the variable", text.List(unknown, 5))
+	}
+	return nil
+}
+
+func (s *session) apply(ctx context.Context) error {
 	// Terraform would apply a plan again after a kill that saved no state. Once
 	// moved, this one can't be found a second time.
-	spent := filepath.Join(scratch, "plan")
-	if err := os.Rename(j.PlanFile, spent); errors.Is(err, fs.ErrNotExist) {
-		return Outcome{NoPlan: true}, nil
-	} else if err != nil {
-		return Outcome{}, err
-	}
-	return Outcome{}, j.call(ctx, "apply", output, func(tf *tfexec.Terraform) error {
-		return tf.ApplyJSON(ctx, output, tfexec.DirOrPlan(spent))
-	})
-}
-
-// call gives each command a new handle: a writer stays attached to an old one,
-// and would get the whole plan, secrets included.
-func (j Job) call(ctx context.Context, verb string, output *os.File, command func(*tfexec.Terraform) error) error {
-	binary, err := exec.LookPath(Binary)
-	if err != nil {
-		return err
-	}
-	tf, err := tfexec.NewTerraform(j.Dir, binary)
-	if err != nil {
-		return err
-	}
-	if err := tf.SetWaitDelay(stopGrace); err != nil {
-		return err
-	}
-	switch err = command(tf); {
-	case err == nil:
+	spent := filepath.Join(s.scratch, "plan")
+	if err := os.Rename(s.PlanFile, spent); errors.Is(err, fs.ErrNotExist) {
+		s.out.NoPlan = true
 		return nil
-	case killed(err):
-		return fmt.Errorf("terraform %s: %w", verb, ErrKilled)
-	case ctx.Err() != nil: // the library's own error can panic when printed
-		return fmt.Errorf("terraform %s was interrupted", verb)
+	} else if err != nil {
+		return err
 	}
-	return fmt.Errorf("terraform %s failed in %s:\n%s", verb, j.Dir, text.Indent(diagnose(output.Name(), err, j.secrets)))
+	err := s.whenUnlocked(ctx, "apply", func(tf *tfexec.Terraform) error {
+		return tf.ApplyJSON(ctx, s.output, tfexec.DirOrPlan(spent))
+	})
+	if err == nil {
+		return nil
+	}
+	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved != "" {
+		return fmt.Errorf("%s\n%w", DescribeUnsaved(s.out.Unsaved), err)
+	}
+	return err
 }
 
-// killed leaves out the signals that terraform dies of only before it has begun.
-func killed(err error) bool {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return false
+// Unsaved returns the path of an errored.tfstate in a root module, or in Terragrunt's copy of it.
+func Unsaved(dir string) (path string) {
+	const name = "errored.tfstate"
+	if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+		return filepath.Join(dir, name)
 	}
-	status, ok := exit.Sys().(syscall.WaitStatus)
-	return ok && status.Signaled() && status.Signal() != syscall.SIGINT && status.Signal() != syscall.SIGTERM
-}
-
-// dropExtraArguments keeps the environment from adding flags such as -destroy.
-func dropExtraArguments() {
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "TF_CLI_ARGS") {
-			_ = os.Unsetenv(name)
+	_ = filepath.WalkDir(filepath.Join(dir, ".terragrunt-cache"), func(p string, e fs.DirEntry, err error) error {
+		switch {
+		case err == nil && e.Name() == name:
+			path = p
+			return fs.SkipAll
+		case err == nil && e.IsDir() && strings.HasPrefix(e.Name(), ".") && e.Name() != ".terragrunt-cache":
+			return fs.SkipDir
 		}
-	}
+		return nil
+	})
+	return path
+}
+
+// DescribeUnsaved says what an errored.tfstate is, and what to do with it.
+func DescribeUnsaved(path string) string {
+	return fmt.Sprintf("Terraform could not save its state, so the backend's is out of date. The newer one is kept on the worker, in %s.\n"+
+		"Nothing more is planned or applied until you upload it with terraform state push, and then move the file away.", path)
 }

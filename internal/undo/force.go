@@ -60,6 +60,10 @@ func (d direct) RollBack(in wire.RollBack) (wire.RolledBack, error) {
 	})
 }
 
+func (d direct) SettleApplied(scope wire.Run) ([]string, error) {
+	return persist(d, func() ([]string, error) { return d.u.SettleApplied(d.ctx, scope) })
+}
+
 func (d direct) RunUndo(wire.Undo) (wire.Outcome, error) {
 	return wire.Outcome{}, errors.New("its command is kept in Temporal, which --force doesn't ask")
 }

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -41,4 +42,37 @@ func (u Undoer) RollBack(ctx context.Context, in wire.RollBack, me mark.Writer, 
 		return err
 	}
 	return helm.Client{Cluster: u.Cluster, Owner: in.Owner, Seq: in.Seq, Permit: permit, Log: u.Log}.RollBack(ctx, in.Release)
+}
+
+// SettleApplied ends the pending revisions that a step's Terraform apply has left. The apply must be over.
+func (u Undoer) SettleApplied(ctx context.Context, scope wire.Run) (said []string, err error) {
+	var releases []mark.Applied
+	lock := u.Lock(scope)
+	read := func(ctx context.Context) error {
+		releases = nil
+		_, err := lock.Amend(ctx, scope.Seq, func(step *mark.Step) error {
+			releases = step.Applied
+			return nil
+		})
+		return err
+	}
+	if err := read(ctx); err != nil {
+		return nil, err
+	}
+	marked := releases
+	permit := func(ctx context.Context) error {
+		if err := read(ctx); err != nil || len(releases) > 0 {
+			return err
+		}
+		return fault.Transientf("the releases have been settled meanwhile")
+	}
+	var refused error
+	for _, r := range marked {
+		more, err := helm.Client{Cluster: u.Cluster, Owner: scope.Owner, Seq: scope.Seq, Permit: permit, Log: u.Log}.AfterApply(ctx, r)
+		said, refused = append(said, more...), cmp.Or(refused, err)
+	}
+	if refused != nil {
+		return said, refused
+	}
+	return said, lock.ForgetApplied(ctx, scope.Seq)
 }

@@ -55,8 +55,9 @@ func (u Undoer) StopWork(ctx context.Context, in wire.Work) (wire.Outcome, error
 		return out, err
 	}
 	await.Say(ctx, "letting "+in.Work.What+" end")
-	state, err := u.Folder.Await(ctx, in.Work.Key)
+	state, err := u.Folder.Await(ctx, in.Work.Key, nil)
 	out.Phase, out.Error, out.NoPlan = state.Phase, state.Result.Error, state.Result.Terraform.NoPlan
+	out.Trouble = state.Result.Terraform.Trouble
 	return out, err
 }
 
@@ -75,9 +76,15 @@ func (u Undoer) RecordProblem(ctx context.Context, in wire.Problem) error {
 	return u.Lock(in.Run).Record(ctx, in.Text)
 }
 
+// ForgetProblem takes it out again.
+func (u Undoer) ForgetProblem(ctx context.Context, in wire.Problem) error {
+	return u.Lock(in.Run).Forget(ctx, in.Text)
+}
+
 // Finish removes a step's mark or, for the whole run, the last of its marks and the lock.
 func (u Undoer) Finish(ctx context.Context, scope wire.Run) (notes []string, err error) {
 	if scope.Seq > 0 {
+		u.Folder.RemovePlanFiles(u.Cluster.Name, scope.Owner.Key())
 		return nil, u.Lock(scope).RemoveStep(ctx, scope.Seq)
 	}
 	pending, err := helm.ListPending(ctx, u.Cluster)

@@ -66,6 +66,8 @@ const (
 	StopWork        = "StopWork"
 	ReleaseNode     = "ReleaseNode"
 	RollBackRelease = "RollBackRelease"
+	SettleApplied   = "SettleApplied"
+	ForgetProblem   = "ForgetProblem"
 	RunUndo         = "RunUndo"
 	DropUndo        = "DropUndo"
 	RecordProblem   = "RecordProblem"

@@ -68,14 +68,17 @@ type Opened struct {
 type Result struct {
 	Summary string `json:"summary,omitempty"`
 	// Changed is true if anything may have changed.
-	Changed bool        `json:"changed,omitempty"`
-	Skipped bool        `json:"skipped,omitempty"`
-	Changes []string    `json:"changes,omitempty"`
-	Undone  []string    `json:"undone,omitempty"`
-	Notes   []string    `json:"notes,omitempty"`
-	Time    []spec.Span `json:"time,omitempty"`
-	Slowest []spec.Span `json:"slowest,omitempty"`
-	Roll    Roll        `json:"roll,omitzero"`
+	Changed    bool        `json:"changed,omitempty"`
+	Skipped    bool        `json:"skipped,omitempty"`
+	Changes    []string    `json:"changes,omitempty"`
+	Undone     []string    `json:"undone,omitempty"`
+	Notes      []string    `json:"notes,omitempty"`
+	Time       []spec.Span `json:"time,omitempty"`
+	Slowest    []spec.Span `json:"slowest,omitempty"`
+	Converging Converging  `json:"converging,omitzero"`
+	// Ask is set if the step can't go on without an answer.
+	Ask  *Ask `json:"ask,omitempty"`
+	Roll Roll `json:"roll,omitzero"`
 }
 
 // Progress is a step's summary so far.

@@ -7,24 +7,8 @@ import (
 	"github.com/refit-project/refit/internal/runner"
 )
 
-// Terraform is one round of planning and applying.
-type Terraform struct {
-	Step
-	Round int `json:"round"`
-}
-
 // A key names the run, the step and the work. It never names the attempt.
 func (r Run) key(work string) string { return fmt.Sprintf("%s/%d/%s", r.Owner.Key(), r.Seq, work) }
-
-// Plan is the round's plan.
-func (t Terraform) Plan() mark.Work {
-	return mark.Work{Key: t.key(fmt.Sprint("plan-", t.Round)), What: "terraform plan in " + t.Spec.Terraform.Dir, Harmless: true}
-}
-
-// Apply is the apply of the round's plan.
-func (t Terraform) Apply() mark.Work {
-	return mark.Work{Key: t.key(fmt.Sprint("apply-", t.Round)), What: "terraform apply in " + t.Spec.Terraform.Dir}
-}
 
 // Work is the node's upgrade command.
 func (n Node) Work() mark.Work {
@@ -58,11 +42,5 @@ type Outcome struct {
 	Phase runner.Phase `json:"phase,omitempty"`
 	Error string       `json:"error,omitempty"`
 
-	// Pending, Summary, Changes and Refusal describe a plan, and hold none of its values.
-	Pending bool     `json:"pending,omitempty"`
-	Summary string   `json:"summary,omitempty"`
-	Changes []string `json:"changes,omitempty"`
-	Refusal string   `json:"refusal,omitempty"`
-	// NoPlan is true if an apply didn't start, because its plan is gone.
-	NoPlan bool `json:"noPlan,omitempty"`
+	TerraformOutcome
 }

@@ -1,0 +1,117 @@
+package guard
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/refit-project/refit/internal/text"
+)
+
+const (
+	maxAsked = 80
+	// maxApprovable keeps the consent inside a Temporal payload.
+	maxApprovable = 10_000
+)
+
+// Consent is what people have agreed to in one step, beside its allowDestroy.
+type Consent struct {
+	// Approved has a digest of each change that an answer allowed and that has not been made yet.
+	Approved []string `json:"approved,omitempty"`
+	// Spent has the addresses that the step has destroyed once. allowDestroy no longer covers them.
+	Spent []string `json:"spent,omitempty"`
+}
+
+// Policy is what a step's fields say about consent.
+type Policy struct {
+	AllowDestroy []string
+	// AskToDestroy asks about what allowDestroy doesn't cover, and AskAlways about every change.
+	AskToDestroy, AskAlways bool
+}
+
+// Verdict is empty if a plan may be applied.
+type Verdict struct {
+	Refusal  string `json:"refusal,omitempty"`
+	Question string `json:"question,omitempty"`
+	// Grants is what an approval adds to Consent.Approved.
+	Grants []string `json:"grants,omitempty"`
+}
+
+// Judge decides about a plan. An approval holds for an address only with the same
+// actions and attributes, so a later plan that does anything else is asked about again.
+func Judge(changes []Change, p Policy, consent Consent) Verdict {
+	approved, spent := setOf(consent.Approved), setOf(consent.Spent)
+	var destructive, others, refused []Change
+	var again []string
+	for _, c := range changes {
+		covered := c.allowedBy(p.AllowDestroy)
+		switch {
+		case approved[c.digest()]:
+		case !c.Destructive():
+			if p.AskAlways {
+				others = append(others, c)
+			}
+		case !covered && (!p.AskToDestroy || isCluster(c.Type)): // one word must not be enough to lose a cluster
+			refused = append(refused, c)
+		case spent[c.Address] && !p.AskToDestroy:
+			again = append(again, c.describe())
+		case !covered || spent[c.Address] || p.AskAlways:
+			destructive = append(destructive, c)
+		}
+	}
+	switch asked := len(destructive) + len(others); {
+	case len(refused) > 0:
+		return Verdict{Refusal: Refusal(refused, p.AllowDestroy)}
+	case len(again) > 0:
+		return Verdict{Refusal: "allowDestroy holds once in a run, and the new plan would destroy these a second time:\n" +
+			text.Indent(text.Lines(again, maxListed)) + "\nIf that is intended, run again."}
+	case asked > maxApprovable:
+		return Verdict{Refusal: fmt.Sprintf("the plan has %d changes to ask about, and the limit is %d. Split it up with targets", asked, maxApprovable)}
+	case asked == 0:
+		return Verdict{}
+	}
+	return question(changes, destructive, others)
+}
+
+func question(all, destructive, others []Change) (v Verdict) {
+	var lines []string
+	for _, c := range destructive {
+		lines, v.Grants = append(lines, c.describe()), append(v.Grants, c.digest())
+	}
+	for _, c := range others {
+		lines, v.Grants = append(lines, Lines([]Change{c})...), append(v.Grants, c.digest())
+	}
+	needs := text.Count(len(lines), "change") + " to approve"
+	if len(destructive) > 0 {
+		needs += fmt.Sprintf(", %d of them destructive", len(destructive))
+	}
+	v.Question = fmt.Sprintf("The plan (%s) has %s:\n%s", Summary(all), needs, text.Indent(strings.Join(text.Cap(lines, maxAsked), "\n")))
+	return v
+}
+
+// After returns the consent that is left once a plan's changes at the addresses in done have been made.
+func (c Consent) After(changes []Change, done []string) Consent {
+	made, used := setOf(done), map[string]bool{}
+	spent := slices.Clone(c.Spent)
+	for _, change := range changes {
+		if used[change.digest()] = made[change.Address]; made[change.Address] && change.Destructive() {
+			spent = append(spent, change.Address)
+		}
+	}
+	return Consent{Approved: slices.DeleteFunc(slices.Clone(c.Approved), func(digest string) bool { return used[digest] }), Spent: spent}
+}
+
+func (c Change) digest() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", c.Address, c.Deposed, c.Actions, c.Paths, c.Updated))
+	return hex.EncodeToString(sum[:10])
+}
+
+func setOf(items []string) map[string]bool {
+	set := make(map[string]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
