@@ -50,6 +50,8 @@ func always[O any](w *world, name string, out O, err error) {
 	answer(w, name, func(wire.Run) (O, error) { return out, err })
 }
 
+var changes = wire.Outcome{Phase: runner.Ended, TerraformOutcome: wire.TerraformOutcome{Pending: true}}
+
 func newWorld(t *testing.T, nodes int, steps string, top ...string) (*world, spec.Upgrade) {
 	u, err := spec.Decode([]byte("{apiVersion: refit/v1, kind: Upgrade, cluster: prod, version: 1.34, steps: [" + steps + "], " + strings.Join(top, ", ") + "}"))
 	if err != nil {
@@ -61,10 +63,10 @@ func newWorld(t *testing.T, nodes int, steps string, top ...string) (*world, spe
 	w.SetTestTimeout(time.Minute)
 	w.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute}) // a busy machine is no deadlock
 	Register(w)
-	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane, wire.AwaitNodes, wire.RecordProblem, wire.CommitRun, wire.SendNotification} {
+	for _, name := range []string{wire.Lock, wire.ValidateNode, wire.EndWork, wire.AwaitControlPlane, wire.AwaitNodes, wire.RecordProblem, wire.CommitRun, wire.ForgetProblem, wire.SendNotification} {
 		always(w, name, struct{}{}, nil)
 	}
-	for _, name := range []string{wire.Audit, wire.Finish, wire.DrainNode} {
+	for _, name := range []string{wire.Audit, wire.Finish, wire.DrainNode, wire.SettleApplied} {
 		always[[]string](w, name, nil, nil)
 	}
 	always(w, wire.Resolve, wire.Resolved{Run: wire.Run{Cluster: "prod", Owner: mark.Owner{WorkflowID: "default-test-workflow-id"}}, Upgrade: u}, nil)
@@ -78,7 +80,7 @@ func newWorld(t *testing.T, nodes int, steps string, top ...string) (*world, spe
 	always(w, wire.HoldNode, wire.Held{}, nil)
 	always(w, wire.UpgradeNode, wire.Outcome{Phase: runner.Ended}, nil)
 	always(w, wire.ReleaseNode, hold.Released{}, nil)
-	always(w, wire.TerraformPlan, wire.Outcome{Phase: runner.Ended, Pending: true}, nil)
+	always(w, wire.TerraformPlan, changes, nil)
 	always(w, wire.TerraformApply, wire.Outcome{Phase: runner.Ended}, nil)
 	answer(w, wire.StopHolder, func(string) (struct{}, error) { return struct{}{}, nil })
 	answer(w, wire.ListDueNodes, func(in wire.Nodes) (wire.Due, error) {
@@ -125,12 +127,17 @@ func TestHowARunEnds(t *testing.T) {
 				if in.Round > 1 {
 					return replan, nil
 				}
-				return wire.Outcome{Phase: runner.Ended, Pending: true}, nil
+				return changes, nil
 			})
 		}
 	}
+	refusal := func(why string) wire.Outcome {
+		plan := changes
+		plan.Verdict.Refusal = why
+		return plan
+	}
 	refuse := func(w *world) {
-		always(w, wire.TerraformPlan, wire.Outcome{Phase: runner.Ended, Refusal: "it destroys"}, nil)
+		always(w, wire.TerraformPlan, refusal("it destroys"), nil)
 	}
 	for name, c := range map[string]struct {
 		steps   string
@@ -154,21 +161,13 @@ func TestHowARunEnds(t *testing.T) {
 		},
 		"a plan that went missing is made again, and guarded again": {
 			applyStep, func(w *world) {
-				lostApply(wire.Outcome{Phase: runner.Ended, Refusal: "now it destroys"}, false)(w)
-				always(w, wire.TerraformApply, wire.Outcome{Phase: runner.Ended, NoPlan: true}, nil)
+				lostApply(refusal("now it destroys"), false)(w)
+				always(w, wire.TerraformApply, wire.Outcome{Phase: runner.Ended, TerraformOutcome: wire.TerraformOutcome{NoPlan: true}}, nil)
 			},
 			spec.PhaseRefused, "now it destroys", map[string]int{wire.TerraformPlan: 2, wire.TerraformApply: 1},
 		},
 		"a lost apply that the cluster shows done": {
 			applyStep, lostApply(wire.Outcome{Phase: runner.Ended}, false), spec.PhaseSucceeded, "", map[string]int{wire.TerraformApply: 1},
-		},
-		"a lost apply with changes left": {
-			applyStep, lostApply(wire.Outcome{Phase: runner.Ended, Pending: true}, false),
-			spec.PhaseNeedsPerson, "the outcome of terraform apply in infra is unknown", map[string]int{wire.TerraformApply: 1},
-		},
-		"a lost apply whose expectation held before it": {
-			applyStep, lostApply(wire.Outcome{Phase: runner.Ended}, true),
-			spec.PhaseNeedsPerson, "the outcome of terraform apply in infra is unknown", map[string]int{wire.TerraformApply: 1},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -76,7 +76,7 @@ func (f fixture) openGate() { f.must(os.WriteFile(filepath.Join(f.dir, "gate"), 
 
 func (f fixture) end(want Phase) Result {
 	f.Helper()
-	state, err := f.Await(f.Context(), "key")
+	state, err := f.Await(f.Context(), "key", nil)
 	if err != nil || state.Phase != want {
 		f.Fatalf("the work is %+v (%v), want %s", state, err, want)
 	}

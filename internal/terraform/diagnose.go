@@ -54,7 +54,8 @@ func diagnose(found []diagnostic, stderr string, secrets redact.Secrets) diagnos
 		}
 		messages = append(messages, strings.TrimSpace(secrets.Hide(message)+"\n"+hideDetail(e.Detail, secrets)))
 		// With a place and no resource, it came from reading the source and not from a provider.
-		d.final = d.final || (e.Range != nil && e.Address == "") || badArgument.MatchString(e.Summary)
+		// A postcondition is about the world, though.
+		d.final = d.final || (e.Range != nil && e.Address == "" && !strings.Contains(e.Summary, "postcondition")) || badArgument.MatchString(e.Summary)
 		if e.Address == "" {
 			d.note(e.Summary, e.Detail)
 		}

@@ -37,6 +37,7 @@ func TestLostApplyIsNotAppliedAgain(t *testing.T) {
 
 	s.killAllBut(worker, run)
 
+	s.answer(spec.VerbReject, run.awaitQuestion(1))
 	wantText(t, decode[spec.Status](run.wantSettled(3)).Message, "module", "unknown")
 	s.wantStarted("apply")
 }
@@ -55,17 +56,6 @@ func (s *scene) killAllBut(spared ...*process) {
 			_ = syscall.Kill(pid, signal) // a short-lived one may have ended
 		}
 	}
-}
-
-func TestKilledTerraformIsAnUnknownOutcome(t *testing.T) {
-	s := newScene(t)
-	s.serve()
-
-	// The provisioner is terraform's own child.
-	status := s.outcome(3, s.upgrade(s.applyModule("kill -9 $PPID")))
-
-	wantText(t, status.Message, "terraform apply in module is unknown", "may still be locked")
-	s.wantStarted("apply")
 }
 
 func TestTerminatedRunReportsWhatItsChildCouldNotSettle(t *testing.T) {

@@ -58,7 +58,7 @@ func TestFailingApplyStopsTheRun(t *testing.T) {
 
 	status := s.outcome(1, s.upgrade(s.applyModule("echo quota exceeded; exit 1"), rollNodes))
 
-	wantText(t, status.Message, "terraform_data.work", "quota exceeded")
+	wantText(t, status.Message, "terraform_data.work", "quota exceeded", "it is tainted")
 	s.wantStarted("apply")
 	s.record("apply-fails")
 }

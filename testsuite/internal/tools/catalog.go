@@ -14,6 +14,9 @@ const (
 	NewKubernetes = "1.34.3"
 )
 
+// HelmProviderVersion is that of Terraform's Helm provider.
+const HelmProviderVersion = "3.1.2"
+
 // A Tool is a pinned set of programs that are installed together.
 type Tool struct {
 	// Name identifies the tool on the command line and in the cache.
@@ -37,6 +40,9 @@ var (
 	Temporal      = single("temporal", devserver.Version, "temporalio-cli", devserver.Release())
 	Kubectl       = single("kubectl", NewKubernetes, "kubernetes-client", kubernetesRelease("kubectl", NewKubernetes))
 	Terraform     = terraform("1.15.5")
+	Tofu          = tofu("1.11.5")
+	Terragrunt    = terragrunt("1.0.6")
+	HelmProvider  = helmProvider(HelmProviderVersion)
 	Helm          = helm("3.19.0")
 	DockerCompose = dockerCompose("5.5.1")
 	Prometheus    = prometheus("2.34.0")
@@ -51,7 +57,7 @@ var Curl = Tool{Name: "curl", version: "8.23.0", condaPackage: "curl"}
 func All() []Tool {
 	return []Tool{
 		Etcd, Kwok, ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
-		Temporal, Kubectl, Terraform, Helm, Actionlint, GolangciLint, Workflowcheck,
+		Temporal, Kubectl, Terraform, Tofu, Terragrunt, HelmProvider, Helm, Actionlint, GolangciLint, Workflowcheck,
 		DockerCompose, Prometheus,
 	}
 }
@@ -78,6 +84,28 @@ func terraform(version string) Tool {
 	base := fmt.Sprintf("https://releases.hashicorp.com/terraform/%[1]s/terraform_%[1]s_", version)
 	return single("terraform", version, "terraform", download.Program{
 		URL: base + runtime.GOOS + "_" + runtime.GOARCH + ".zip", ChecksumURL: base + "SHA256SUMS", Member: "terraform",
+	})
+}
+
+func tofu(version string) Tool {
+	base := fmt.Sprintf("https://github.com/opentofu/opentofu/releases/download/v%[1]s/tofu_%[1]s_", version)
+	return single("tofu", version, "opentofu", download.Program{
+		URL: base + runtime.GOOS + "_" + runtime.GOARCH + ".zip", ChecksumURL: base + "SHA256SUMS", Member: "tofu",
+	})
+}
+
+func terragrunt(version string) Tool {
+	base := "https://github.com/gruntwork-io/terragrunt/releases/download/v" + version + "/"
+	return single("terragrunt", version, "terragrunt", download.Program{
+		URL: base + "terragrunt_" + runtime.GOOS + "_" + runtime.GOARCH, ChecksumURL: base + "SHA256SUMS",
+	})
+}
+
+func helmProvider(version string) Tool {
+	const name = "terraform-provider-helm"
+	base := fmt.Sprintf("https://releases.hashicorp.com/%[1]s/%[2]s/%[1]s_%[2]s_", name, version)
+	return single(name, version, name, download.Program{
+		URL: base + runtime.GOOS + "_" + runtime.GOARCH + ".zip", ChecksumURL: base + "SHA256SUMS", Member: name + "_v" + version + "_x5",
 	})
 }
 

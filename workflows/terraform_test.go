@@ -1,0 +1,80 @@
+package workflows
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/terraform"
+	"github.com/refit-project/refit/internal/wire"
+	"github.com/refit-project/refit/spec"
+)
+
+// inTurn answers with each outcome once, and with the last one from then on.
+func (w *world) inTurn(activity string, outcomes ...wire.Outcome) (inputs *[]wire.Terraform) {
+	inputs = new([]wire.Terraform)
+	answer(w, activity, func(in wire.Terraform) (wire.Outcome, error) {
+		*inputs = append(*inputs, in)
+		return outcomes[min(len(*inputs), len(outcomes))-1], nil
+	})
+	return inputs
+}
+
+func failing(trouble terraform.Trouble) wire.Outcome {
+	return wire.Outcome{Phase: runner.Ended, Error: "it failed:\n  boom", TerraformOutcome: wire.TerraformOutcome{Trouble: trouble}}
+}
+
+func TestWhatFollowsATerraformError(t *testing.T) {
+	type turns = []wire.Outcome
+	fine, boom, lost := wire.Outcome{Phase: runner.Ended}, failing(terraform.Trouble{}), wire.Outcome{Phase: runner.Lost}
+	for name, c := range map[string]struct {
+		plans, applies  turns
+		expected, never bool
+		phase           spec.Phase
+		message         string
+		planned, tried  int
+	}{
+		"a plan's passing error":    {plans: turns{boom, changes}, applies: turns{fine}, phase: spec.PhaseSucceeded, planned: 2, tried: 1},
+		"a plan's lasting error":    {plans: turns{boom}, phase: spec.PhaseRefused, message: "boom", planned: 3},
+		"an error in the source":    {plans: turns{failing(terraform.Trouble{Final: true})}, phase: spec.PhaseRefused, message: "boom", planned: 1},
+		"a lost plan with no lock":  {plans: turns{lost, changes}, applies: turns{fine}, phase: spec.PhaseSucceeded, planned: 3, tried: 1},
+		"an apply's passing error":  {plans: turns{changes}, applies: turns{boom, fine}, phase: spec.PhaseSucceeded, planned: 2, tried: 2},
+		"an apply's lasting error":  {plans: turns{changes}, applies: turns{boom}, phase: spec.PhaseFailed, message: "boom", planned: 4, tried: 3},
+		"a stale plan":              {plans: turns{changes}, applies: turns{failing(terraform.Trouble{Stale: true}), fine}, phase: spec.PhaseSucceeded, planned: 2, tried: 2},
+		"state that was not saved":  {plans: turns{changes}, applies: turns{failing(terraform.Trouble{Unsaved: "f"})}, phase: spec.PhaseNeedsPerson, message: "boom", planned: 1, tried: 1},
+		"expect has turned true":    {plans: turns{changes, fine}, applies: turns{boom}, phase: spec.PhaseSucceeded, planned: 2, tried: 1},
+		"expect was true before":    {plans: turns{changes, fine}, applies: turns{boom}, expected: true, phase: spec.PhaseFailed, message: "nothing shows", planned: 2, tried: 1},
+		"expect never becomes true": {plans: turns{changes, fine}, applies: turns{boom}, never: true, phase: spec.PhaseFailed, message: "empty, but still 1.33", planned: 2, tried: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := newWorld(t, 0, applyStep)
+			plans, applies := w.inTurn(wire.TerraformPlan, c.plans...), w.inTurn(wire.TerraformApply, c.applies...)
+			always(w, wire.OpenStep, wire.Opened{Expected: c.expected}, nil)
+			if c.never {
+				always(w, wire.AwaitControlPlane, struct{}{}, temporal.NewNonRetryableApplicationError("still 1.33", spec.ErrorFailed, nil))
+			}
+			if s := w.upgrade(t); s.Phase != c.phase || !strings.Contains(s.Message, c.message) {
+				t.Errorf("ended as %s with %q", s.Phase, s.Message)
+			}
+			want(t, "plans and applies", []int{len(*plans), len(*applies)}, []int{c.planned, c.tried})
+		})
+	}
+}
+
+func TestOnlyALockFromTheDeadApplyIsOfferedForUnlocking(t *testing.T) {
+	for age, unlock := range map[time.Duration]string{0: "abc", time.Hour: ""} {
+		w, _ := newWorld(t, 0, applyStep)
+		locked := failing(terraform.Trouble{Lock: &terraform.Lock{ID: "abc", Created: w.Now().Add(-age)}})
+		plans := w.inTurn(wire.TerraformPlan, changes, locked, changes)
+		w.inTurn(wire.TerraformApply, wire.Outcome{Phase: runner.Lost}, wire.Outcome{Phase: runner.Ended})
+		w.at(t, time.Hour, func(s spec.Status) {
+			want(t, "settles and unlocks before the answer", []any{w.calls[wire.SettleApplied], (*plans)[1].Unlock}, []any{1, ""})
+			w.tell(spec.VerbRetry, s.Question.ID)
+		})
+		want(t, "phase", w.upgrade(t).Phase, spec.PhaseSucceeded)
+		want(t, "the lock to break", (*plans)[2].Unlock, unlock)
+	}
+}
