@@ -33,11 +33,11 @@ demo-stop:
 .PHONY: chaos bench-recovery bench-guard
 
 # For example: make chaos SEED=7 LABS=12 SHARD=1/2 FILTER='^kill/' RESUME=1
-# The others are REFIT, OUT, EVERY_WRITE=1 and SCRIPT=1. See: go run ./testsuite/cmd/chaos -h
+# The others are REFIT, OUT, EVERY_WRITE=1, TOFU=1 and SCRIPT=1. See: go run ./testsuite/cmd/chaos -h
 chaos: tools
 	@go run ./testsuite/cmd/chaos $(addprefix -seed ,$(SEED)) $(addprefix -labs ,$(LABS)) $(addprefix -shard ,$(SHARD)) \
 		$(addprefix -refit ,$(REFIT)) $(addprefix -out ,$(OUT)) -filter '$(value FILTER)' \
-		$(addprefix -resume=,$(RESUME)) $(addprefix -every-write=,$(EVERY_WRITE)) $(addprefix -script=,$(SCRIPT))
+		$(addprefix -resume=,$(RESUME)) $(addprefix -every-write=,$(EVERY_WRITE)) $(addprefix -script=,$(SCRIPT)) $(addprefix -tofu=,$(TOFU))
 
 bench-recovery: tools
 	go test -run '^$$' -bench . -benchtime $(or $(RUNS),5)x -timeout 30m ./testsuite/chaos

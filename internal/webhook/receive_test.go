@@ -216,7 +216,7 @@ func TestParams(t *testing.T) {
 
 	// The file is checked again after an edit.
 	require.NoError(t, os.WriteFile(r.Upgrade, []byte(strings.Replace(testUpgrade, "./node.sh", `"${{ params.p }}"`, 1)), 0o600))
-	assert.Contains(t, outcome(r, h, withTag(`"reboot"`)), "a request may not choose a cluster, a file or a program")
+	assert.Contains(t, outcome(r, h, withTag(`"reboot"`)), "a request may not choose a cluster, a file, an address or a program")
 	require.NoError(t, os.Remove(r.Upgrade))
 	assert.Equal(t, "broken: the route's upgrade file is unusable; the receiver's log says why", outcome(r, h, withTag("1")))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-var errReach = errors.New("a request may not choose a cluster, a file or a program")
+var errReach = errors.New("a request may not choose a cluster, a file, an address or a program")
 
 // upgradeFile is a route's file, and what it says with no param given.
 type upgradeFile struct {
@@ -63,11 +63,21 @@ func (f upgradeFile) probe(params map[string]string) error {
 // reach has the cluster, files and programs that an upgrade names, by field.
 func reach(u spec.Upgrade) map[string][]string {
 	fields := map[string][]string{"cluster": {u.Cluster}, "source.git": {u.Source.Git}, "source.dir": {u.Source.Dir}}
+	addChecks := func(path string, v spec.Validate) {
+		for i, check := range v.Checks {
+			fields[fmt.Sprintf("%svalidate.checks[%d]", path, i)] = checkReach(check)
+		}
+	}
+	addChecks("", u.Validate)
 	for i, s := range u.Steps {
 		add := func(field string, values ...string) { fields[fmt.Sprintf("steps[%d].%s", i, field)] = values }
+		addChecks(fmt.Sprintf("steps[%d].", i), s.Validate)
 		switch {
 		case s.Terraform != nil:
 			add("terraform.dir", s.Terraform.Dir)
+			add("terraform.binary", string(s.Terraform.Binary))
+			add("terraform.workspace", s.Terraform.Workspace)
+			add("terraform.backendConfig", s.Terraform.BackendConfig...)
 			add("terraform.varFiles", s.Terraform.VarFiles...)
 		case s.Nodes != nil:
 			add("nodes.upgrade.exec[0]", program(s.Nodes.Upgrade.Exec)...)
@@ -84,6 +94,16 @@ func reach(u spec.Upgrade) map[string][]string {
 		}
 	}
 	return fields
+}
+
+func checkReach(c spec.Check) []string {
+	switch {
+	case c.HTTP != nil:
+		return []string{c.HTTP.URL, c.HTTP.TokenFile}
+	case c.Prometheus != nil:
+		return []string{c.Prometheus.URL, c.Prometheus.TokenFile}
+	}
+	return program(c.Exec)
 }
 
 func program(exec []string) []string { return exec[:min(1, len(exec))] }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/refit-project/refit/testsuite/internal/chaos"
 	"github.com/refit-project/refit/testsuite/internal/lab"
+	"github.com/refit-project/refit/testsuite/internal/tools"
 )
 
 func main() {
@@ -90,6 +91,9 @@ func runCases(o options, cases []chaos.Case, report func(chaos.Result) error) er
 	rig, err := chaos.NewRig(ctx, sandbox, o.refit, filepath.Join(o.out, "logs"))
 	if err != nil {
 		return err
+	}
+	if o.tofu {
+		rig.Terraform = tools.Tofu
 	}
 	return rig.RunAll(ctx, cases, o.labs, report)
 }

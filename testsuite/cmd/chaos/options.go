@@ -14,7 +14,7 @@ type options struct {
 	shard, filter, refit, out string
 	labs                      int
 	everyWrite, resume, list  bool
-	script                    bool
+	script, tofu              bool
 }
 
 func parseOptions() (o options, err error) {
@@ -27,6 +27,7 @@ func parseOptions() (o options, err error) {
 	flag.BoolVar(&o.everyWrite, "every-write", false, "run each fault at every write of a stage, not at one that the seed picks")
 	flag.BoolVar(&o.resume, "resume", false, "skip the cases that have passed with this seed")
 	flag.BoolVar(&o.script, "script", false, "measure kubectl and helm in refit's place; with -resume the table has both")
+	flag.BoolVar(&o.tofu, "tofu", false, "run only the plan's and the apply's cases, with tofu")
 	flag.BoolVar(&o.list, "list", false, "only print the names of the cases")
 	flag.Parse()
 	if o.labs < 1 {
@@ -34,6 +35,9 @@ func parseOptions() (o options, err error) {
 	}
 	if o.out == "" {
 		o.out = filepath.Join("chaos.out", filepath.Base(o.refit))
+		if o.tofu {
+			o.out = filepath.Join(o.out, "tofu")
+		}
 	}
 	if o.refit != "" {
 		o.refit, err = filepath.Abs(o.refit)
@@ -56,7 +60,7 @@ func (o options) cases() ([]chaos.Case, error) {
 	}
 	var cases []chaos.Case
 	for i, c := range matrix(o.seed, o.everyWrite) {
-		if i%shards == shard-1 && filter.MatchString(c.Name()) {
+		if i%shards == shard-1 && filter.MatchString(c.Name()) && (!o.tofu || c.RunsTerraform()) {
 			cases = append(cases, c)
 		}
 	}
@@ -71,6 +75,9 @@ func (o options) command(name string) string {
 	command := fmt.Sprintf("make chaos SEED=%d EVERY_WRITE=1 FILTER='^%s$'", o.seed, name)
 	if o.script {
 		command += " SCRIPT=1"
+	}
+	if o.tofu {
+		command += " TOFU=1"
 	}
 	if o.refit != "" {
 		command += " REFIT=" + o.refit

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"embed"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,7 +27,7 @@ func installScripts(dir string) error {
 			return err
 		}
 	}
-	return err
+	return errors.Join(err, os.Symlink("terraform", filepath.Join(dir, "bin", "tofu")))
 }
 
 func (r *run) copyFiles() error {

@@ -48,6 +48,9 @@ func (c Case) Name() string {
 	return name
 }
 
+// RunsTerraform reports whether the case has a Terraform step.
+func (c Case) RunsTerraform() bool { return c.moment.scenario == terraformApply }
+
 // excuse says why a fault doesn't apply at a moment, or returns "".
 func excuse(f fault, m moment) string {
 	switch {

@@ -18,6 +18,9 @@ import (
 
 // A Rig is what cases share. All of it ends with its sandbox.
 type Rig struct {
+	// Terraform is the program of the Terraform steps: tools.Terraform, or tools.Tofu.
+	Terraform tools.Tool
+
 	sandbox      *lab.Sandbox
 	temporal     *lab.Temporal
 	refit, files string
@@ -27,14 +30,14 @@ type Rig struct {
 
 // NewRig tests the binary at the path refit, or with "" the checkout's. Failed runs are kept under logs.
 func NewRig(ctx context.Context, sandbox *lab.Sandbox, refit, logs string) (*Rig, error) {
-	rig := &Rig{sandbox: sandbox, refit: refit, logs: logs, files: filepath.Join(sandbox.Dir, "chaos-files")}
+	rig := &Rig{Terraform: tools.Terraform, sandbox: sandbox, refit: refit, logs: logs, files: filepath.Join(sandbox.Dir, "chaos-files")}
 	if refit == "" {
 		rig.refit = filepath.Join(sandbox.Bin(), "refit")
 		if err := sandbox.Build(ctx, "./cmd/refit"); err != nil {
 			return nil, err
 		}
 	}
-	err := errors.Join(sandbox.Link(ctx, tools.Terraform, tools.Kubectl, tools.Helm), installScripts(rig.files))
+	err := errors.Join(sandbox.Link(ctx, tools.Terraform, tools.Tofu, tools.Kubectl, tools.Helm), installScripts(rig.files))
 	if err == nil {
 		rig.temporal, err = sandbox.StartTemporal(ctx)
 	}

@@ -45,7 +45,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	var steps string
 	switch r.moment.scenario {
 	case terraformApply:
-		steps, r.goal.Work = "steps: [{terraform: {dir: infra}}]", []string{"apply"}
+		steps, err = r.prepareTerraform(ctx)
 	case helmUpgrade, helmRollback:
 		steps, err = r.prepareReleases(ctx)
 	default:

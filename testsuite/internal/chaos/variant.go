@@ -99,7 +99,8 @@ func (c Case) allowedExits(v variant) []int {
 	}
 	// Work that was recorded in a state folder that has gone silent has an unknown outcome.
 	recorded := m.in("apply", "command") && (m.timing != before || !m.at(applyStart, commandStart))
-	if v.elsewhere && c.fault != sigterm && (recorded || v.maxUnavailable > 1) {
+	answered := m.scenario == terraformApply && !c.fault.ends() // the run asks, and is told to retry
+	if v.elsewhere && c.fault != sigterm && !answered && (recorded || v.maxUnavailable > 1) {
 		exits = append(exits, 3)
 	}
 	return exits

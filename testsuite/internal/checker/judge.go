@@ -54,6 +54,9 @@ func Judge(e Evidence) []Violation {
 	if !e.LateWrites {
 		v.settled(e.Before, e.AtEnd)
 	}
+	if e.After.StateLocked {
+		v.add("state locked", "Terraform's state is still locked")
+	}
 	v.changes(e)
 	v.starts(e.AtEnd, e.After)
 	v.records(e.AtEnd, e.After)

@@ -63,6 +63,7 @@ func TestEachRuleCanFail(t *testing.T) {
 		{"lock left", func(e *Evidence) { e.AtEnd.Locked = true }},
 		{"foreign cordon", func(e *Evidence) { e.Changes[0].Cordoned = false }},
 		{"foreign release", func(e *Evidence) { e.After.Releases["theirs"].Revisions[1] = Revision{Status: "failed"} }},
+		{"state locked", func(e *Evidence) { e.After.StateLocked = true }},
 		{"left pending", func(e *Evidence) { e.After.Releases["x"].Revisions[3] = Revision{Status: "pending-rollback"} }},
 		{"record differs", func(e *Evidence) { both(e, "y", Release{e.Before.Releases["y"].Revisions, "new"}) }},
 		{"half upgraded", func(e *Evidence) { both(e, "y", e.Before.Releases["y"]) }},

@@ -22,6 +22,8 @@ type Snapshot struct {
 	Nodes    map[string]Node
 	Releases map[string]Release
 	Locked   bool
+	// StateLocked is true while Terraform's backend has a lock.
+	StateLocked bool
 	// Log has the lines "start WORK" and "end WORK".
 	Log []string
 }
@@ -49,6 +51,13 @@ func Take(ctx context.Context, client kubernetes.Interface, logFile string) (Sna
 	_, err = client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, "refit-lock", metav1.GetOptions{})
 	if s.Locked = err == nil; err != nil && !apierrors.IsNotFound(err) {
 		return s, err
+	}
+	locks, err := client.CoordinationV1().Leases(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{LabelSelector: "tfstate=true"})
+	if err != nil {
+		return s, err
+	}
+	for _, lock := range locks.Items {
+		s.StateLocked = s.StateLocked || lock.Spec.HolderIdentity != nil
 	}
 	if s.Releases, err = readReleases(ctx, client); err != nil {
 		return s, err
