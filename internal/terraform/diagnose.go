@@ -24,7 +24,7 @@ var (
 	badArgument = regexp.MustCompile(`^(Missing required|Unsupported (argument|attribute|block)|Conflicting configuration|Invalid (Attribute|target|combination)|` +
 		`Value for undeclared|No value for required|Too (many|few) |Insufficient .* blocks)`)
 	// Init has no event stream. Its errors have a place in the source if the source is at fault, or if a download is.
-	inSource   = regexp.MustCompile(`on \S+ line \d+|\.hcl:\d+`)
+	inSource   = regexp.MustCompile(`on \S+ line \d+|\.hcl:\d+|Error: Backend (configuration changed|initialization required)`)
 	inDownload = regexp.MustCompile(`(?i)failed to (download|query|install|retrieve|request|get)|error accessing remote|could not`)
 )
 
@@ -39,6 +39,9 @@ type diagnosis struct {
 func diagnose(found []diagnostic, stderr string, secrets redact.Secrets) diagnosis {
 	if len(found) == 0 {
 		d := diagnosis{message: strings.TrimSpace(secrets.Hide(stderr)), final: inSource.MatchString(stderr) && !inDownload.MatchString(stderr)}
+		if _, rest, found := strings.Cut(d.message, "Error: "); found { // before it are the exit status and general advice
+			d.message = strings.ReplaceAll(rest, "\n\n", "\n")
+		}
 		d.note(stderr, stderr)
 		return d
 	}

@@ -94,8 +94,9 @@ func TestTerraformTrouble(t *testing.T) {
 
 		s.pause("theirs")
 		locked := file("shared", provisioned("theirs", s.announce("theirs")), "")
-		s.plain("shared", "init").wantExit(0)
-		theirs := s.plain("shared", "apply", "-auto-approve")
+		s.write("theirs/main.tf", s.read("shared/main.tf"))
+		s.plain("theirs", "init").wantExit(0)
+		theirs := s.plain("theirs", "apply", "-auto-approve")
 		theirs.awaitStart("theirs")
 		lock := s.stateLock("shared")
 		s.run(2, locked).wantOutput("still locked after 3s: lock "+lock+", taken by", "for apply")
