@@ -95,7 +95,7 @@ func facts(s spec.Status) []fact {
 			if work.Waiting != "" {
 				parts = append(parts, joinLines(work.Waiting))
 			}
-			if len(parts) > 1 {
+			if work.Doing+work.Waiting != "" {
 				text := "  " + strings.Join(parts, ": ")
 				all = append(all, fact{subject{"work", i, text}, line{text: text}, work.Deadline})
 			}
