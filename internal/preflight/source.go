@@ -14,13 +14,13 @@ import (
 var (
 	localState     = rule{"terraform-state-local", spec.SeverityBlocker}
 	unknownBackend = rule{"terraform-backend-unknown", spec.SeverityWarning}
-	stateInOldRun  = rule{"terraform-state-in-old-checkout", spec.SeverityWarning}
+	stateInOldRun  = rule{"terraform-state-in-old-checkout", spec.SeverityBlocker}
 	varOverridden  = rule{"terraform-var-overridden", spec.SeverityWarning}
 )
 
 // moduleInSource checks a Terraform step against the repository that it comes from.
 func (c *checker) moduleInSource(step spec.Step) {
-	module := tfconfig.Module{Dir: c.Dir.Path(step.Terraform.Dir), Binary: terraform.Binary}
+	module := tfconfig.Module{Dir: c.Dir.Path(step.Terraform.Dir), Binary: string(step.Terraform.Binary)}
 	if info, err := os.Stat(module.Dir); err != nil || !info.IsDir() {
 		return // which is reported as such
 	}
