@@ -109,13 +109,15 @@ func TestRunKeepsItsCommitThoughTheRefMovesAndWorkersChange(t *testing.T) {
 	wantEqual(t, "the source in the status", s.status().Source, spec.PinnedSource{Git: "file://" + s.path("repo"), Ref: "main", Dir: "prod", Commit: pinned})
 	s.refit(0, "report", s.name).wantOutput(from)
 
-	// The next run has a checkout of its own and the same state, and learns of a state that was left.
+	// The next run has a checkout of its own and the same state. A state that was left stops the one after.
 	left := s.checkouts("third")[0] + "/prod/infra/errored.tfstate"
-	s.must(os.WriteFile(left, []byte("{}"), 0o600))
+	next := s.upgradeWith("source: {git: "+s.path("repo")+", ref: main, dir: prod}", "terraform: {dir: infra}", "run: {exec: [./say.sh, next]}")
 	s.write("started", "")
-	s.run(0, s.upgradeWith("source: {git: "+s.path("repo")+", ref: main, dir: prod}", "terraform: {dir: infra}", "run: {exec: [./say.sh, next]}")).wantOutput(left)
+	s.run(0, next)
+	s.must(os.WriteFile(left, []byte("{}"), 0o600))
+	s.run(2, next).wantOutput(left)
 	s.wantStarted("next-two")
-	wantEqual(t, "the checkouts", len(s.checkouts("third")), 2)
+	wantEqual(t, "the checkouts", len(s.checkouts("third")), 3)
 
 	for _, checkout := range s.checkouts("third") {
 		s.must(os.Chtimes(checkout, time.Time{}, time.Now().Add(-2*time.Hour)))
