@@ -14,11 +14,13 @@ import (
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/roll"
 	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/version"
 	"github.com/refit-project/refit/internal/wire"
 )
 
@@ -31,10 +33,28 @@ func (s *set) claimNode(ctx context.Context, in wire.Node) (string, error) {
 	if err := s.mayEvictSelf(ctx, in.Node.Name); err != nil {
 		return "", err
 	}
+	if err := s.withinSkew(ctx, in); err != nil {
+		return "", err
+	}
 	claim := mark.Node{Owner: in.Owner, Seq: in.Seq, Holder: activity.GetInfo(ctx).WorkflowExecution.ID}
 	return hold.Claim(ctx, s.Cluster, in.Node.Name, claim, func(node *corev1.Node) bool {
 		return node.UID == in.Node.UID && roll.Selection{Version: in.Version}.Due(node)
 	})
+}
+
+// withinSkew keeps a kubelet from getting ahead of the API server, as it would after
+// a skipped step or control-plane node. Kubernetes forbids that, and it can't be undone.
+func (s *set) withinSkew(ctx context.Context, in wire.Node) error {
+	target, unset := version.Parse(in.Version)
+	if unset != nil || in.Node.ControlPlane {
+		return nil //nolint:nilerr // a roll with no version changes none
+	}
+	found, err := s.Cluster.Version(ctx)
+	if relation, unread := version.Compare(found, target.Minor()); err != nil || unread != nil || relation != version.Behind {
+		return err
+	}
+	return fault.Failf("node %s may not go to %s while the control plane is at %s: a kubelet must not be newer. Upgrade the control plane first",
+		in.Node.Name, in.Version, found)
 }
 
 // holdNode also records what runs on the node. It must be recorded before the

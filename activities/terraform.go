@@ -19,11 +19,14 @@ import (
 const maxResources = 40
 
 func (s *set) terraformPlan(ctx context.Context, in wire.Terraform) (wire.Outcome, error) {
-	out, result, _, err := s.runTerraform(ctx, in, in.Plan(), s.inStep(ctx, in.Run))
+	out, result, _, err := s.runTerraform(ctx, in, in.Plan(), launch{assign: s.inStep(ctx, in.Run)})
 	t, plan := in.Spec.Terraform, result.Terraform
 	policy := guard.Policy{AllowDestroy: t.AllowDestroy, AskToDestroy: t.OnDestroy == spec.OnDestroyAsk, AskAlways: t.Approval}
 	out.Pending, out.Summary, out.Changes = plan.Pending, guard.Summary(plan.Changes), guard.Lines(plan.Changes)
-	out.Verdict = guard.Judge(plan.Changes, policy, in.Consent)
+	out.Verdict, out.Host = guard.Judge(plan.Changes, policy, in.Consent), plan.Host
+	if err == nil && (in.Probe || !plan.Pending || out.Verdict.Refusal+out.Verdict.Question != "") { // it won't be applied
+		s.Folder.RemovePlanFiles(in.Cluster, in.Owner.Key())
+	}
 	return out, err
 }
 
@@ -33,14 +36,13 @@ func (s *set) terraformApply(ctx context.Context, in wire.Terraform) (wire.Outco
 		return wire.Outcome{}, err
 	}
 	plan := planned.Result.Terraform
-	out, result, progress, err := s.runTerraform(ctx, in, in.Apply(), func(w mark.Work) (mark.Work, error) {
-		return s.assignApply(ctx, in.Run, w, plan.Releases)
-	})
+	l := launch{assign: func(w mark.Work) (mark.Work, error) { return s.assignApply(ctx, in.Run, w, plan.Releases) }}
+	if len(plan.Releases) > 0 {
+		l.over = func(phase runner.Phase) error { return s.NarrowApplied(ctx, in.Run, in.Apply().Key, phase) }
+	}
+	out, result, progress, err := s.runTerraform(ctx, in, in.Apply(), l)
 	out.NoPlan, out.Consent = result.Terraform.NoPlan, in.Consent.After(plan.Changes, progress.Done)
 	out.Done, out.InFlight = text.Cap(progress.Done, maxResources), text.Cap(progress.InFlight, maxResources)
-	if err == nil && out.Phase == runner.Ended && out.Error == "" && len(plan.Releases) > 0 {
-		err = s.Lock(in.Run).ForgetApplied(ctx, in.Seq)
-	}
 	return out, err
 }
 
@@ -63,22 +65,22 @@ func (s *set) assignApply(ctx context.Context, run wire.Run, w mark.Work, releas
 	return standing, err
 }
 
-func (s *set) runTerraform(ctx context.Context, in wire.Terraform, work mark.Work, assign func(mark.Work) (mark.Work, error)) (
-	wire.Outcome, runner.Result, terraform.Progress, error,
-) {
+func (s *set) runTerraform(ctx context.Context, in wire.Terraform, work mark.Work, l launch) (wire.Outcome, runner.Result, terraform.Progress, error) {
 	stream := terraform.Stream{Path: s.Folder.OutputFile(work.Key)}
-	out, result, err := s.runOnce(ctx, launch{
-		Work: wire.Work{Run: in.Run, Work: work}, assign: assign,
-		job: func() (runner.Job, error) { return runner.Job{Terraform: s.terraformJob(in, work)}, nil },
-		watch: func() {
-			if stream.Read() {
-				await.Say(ctx, stream.Progress().String())
-			}
-		},
-	})
+	l.Work = wire.Work{Run: in.Run, Work: work}
+	l.job = func() (runner.Job, error) { return runner.Job{Terraform: s.terraformJob(in, work)}, nil }
+	l.watch = func() {
+		if stream.Read() {
+			await.Say(ctx, stream.Progress().String())
+		}
+	}
+	out, result, err := s.runOnce(ctx, l)
 	stream.Read()
-	out.Trouble = result.Terraform.Trouble
-	return out, result, stream.Progress(), err
+	progress := stream.Progress()
+	if out.Trouble = result.Terraform.Trouble; progress.Lock != nil {
+		out.Awaited = progress.Lock.ID
+	}
+	return out, result, progress, err
 }
 
 func (s *set) terraformJob(in wire.Terraform, work mark.Work) *terraform.Job {

@@ -26,6 +26,8 @@ type launch struct {
 	job    func() (runner.Job, error)
 	// watch, unless nil, is called often while the work runs.
 	watch func()
+	// over, unless nil, is called once it no longer runs, before its end is recorded.
+	over func(runner.Phase) error
 }
 
 // runOnce starts the work or attaches to it, and waits for its end. If it belongs
@@ -42,6 +44,11 @@ func (s *set) runOnce(ctx context.Context, l launch) (wire.Outcome, runner.Resul
 	}
 	if state, err = s.Folder.Await(ctx, work.Key, l.watch); err != nil {
 		return wire.Outcome{}, runner.Result{}, err
+	}
+	if l.over != nil {
+		if err := l.over(state.Phase); err != nil {
+			return wire.Outcome{}, runner.Result{}, err
+		}
 	}
 	if state.Phase == runner.Forbidden {
 		return wire.Outcome{}, runner.Result{}, fault.Failf("%s was not started, since the run is being cleaned up", work.What)

@@ -15,4 +15,6 @@ type Repaired struct {
 	Left []string `json:"left,omitempty"`
 	// Problems are the undos that failed and the outcomes that are unknown.
 	Problems []string `json:"problems,omitempty"`
+	// Held has those of the problems that the next repair tries again. The others are told only once.
+	Held []string `json:"held,omitempty"`
 }

@@ -52,8 +52,9 @@ func collect(ctx context.Context, c client.Client, runID string, all *spec.Repai
 	}
 	finished = !temporal.IsTerminatedError(closed) && !temporal.IsCanceledError(closed)
 	if finished && closed != nil && len(repaired.Problems) == 0 {
-		repaired.Problems = []string{closed.Error()}
+		repaired.Problems, repaired.Held = []string{closed.Error()}, []string{closed.Error()}
 	}
+	all.Held = repaired.Held
 	all.Left, all.Settled, all.Problems = repaired.Left, union(all.Settled, repaired.Settled), union(all.Problems, repaired.Problems)
 	return finished, nil
 }

@@ -31,8 +31,9 @@ func (r Run) Report(ctx context.Context) (spec.Report, error) {
 		if finished = !isOpen(repair); !finished {
 			break
 		}
-		// Only the last one's problems still stand.
-		repaired = spec.Repaired{Cluster: r.Cluster, Settled: repaired.Settled}
+		// The next repair tries again what is held, and says if it still is.
+		standing := slices.DeleteFunc(repaired.Problems, func(p string) bool { return slices.Contains(repaired.Held, p) })
+		repaired = spec.Repaired{Cluster: r.Cluster, Settled: repaired.Settled, Problems: standing}
 		if finished, err = collect(ctx, r.client, repair.GetExecution().GetRunId(), &repaired); err != nil {
 			return spec.Report{}, err
 		}

@@ -64,7 +64,7 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 	if err := r.accepts(ctx, verb, in); err != nil {
 		return spec.Decision{}, err
 	}
-	d := spec.Decision{Verb: verb, At: workflow.Now(ctx).UTC(), By: text.Clip(in.By, maxName), Reason: text.Clip(in.Reason, maxReason)}
+	d := spec.Decision{Verb: verb, At: workflow.Now(ctx).UTC(), By: printable(in.By, maxName), Reason: printable(in.Reason, maxReason)}
 	switch verb {
 	case spec.VerbPause, spec.VerbResume:
 		r.status.Paused = verb == spec.VerbPause
@@ -78,6 +78,16 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 	return d, nil
 }
 
+// printable cleans what a sender says, since it is quoted to other people's terminals.
+func printable(s string, limit int) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' || (r >= 0x7f && r <= 0x9f) {
+			return ' '
+		}
+		return r
+	}, text.Clip(s, limit))
+}
+
 func (r *run) accepts(ctx workflow.Context, verb spec.Verb, in spec.Steer) error {
 	var err error
 	switch s := r.status; {
@@ -89,6 +99,9 @@ func (r *run) accepts(ctx workflow.Context, verb spec.Verb, in spec.Steer) error
 		err = errors.New("the run is not paused")
 	case verb == spec.VerbIgnoreWindows && r.ignoresWindows:
 		err = errors.New("the run ignores its windows already")
+	// After a time with no worker, an answer is seen before the timer that fired meanwhile.
+	case s.Question != nil && in.ID == s.Question.ID && !s.Question.Deadline.IsZero() && !workflow.Now(ctx).Before(s.Question.Deadline):
+		err = fmt.Errorf("the time to answer question %s is over", in.ID)
 	case verb != spec.VerbPause && verb != spec.VerbResume && verb != spec.VerbIgnoreWindows:
 		err = answers(s, verb, in.ID)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/mock"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/refit-project/refit/internal/runner"
 	"github.com/refit-project/refit/internal/wire"
@@ -73,9 +74,18 @@ func TestAnAnswerCountsOnceAndOnlyForItsQuestion(t *testing.T) {
 	})
 	w.at(t, 3*time.Hour, func(spec.Status) { w.tell(spec.VerbApprove, first) })
 	s := w.upgrade(t)
-	want(t, "message", s.Message, "nobody answered step approval-2 within 5h. Run the same file again to be asked anew")
+	want(t, "message", s.Message, "step approval-2 got no answer within 5h, or none while a worker was up. Run the same file again to be asked anew")
 	want(t, "decisions", len(s.Decisions), 1)
 	want(t, "time", s.Steps[1].Time, []spec.Span{{Name: "waiting for an answer", Seconds: 5 * 3600}})
+}
+
+func TestALateAnswerIsRefusedThoughItsTimerHasNotBeenSeen(t *testing.T) {
+	w, _ := newWorld(t, 0, "{approval: {}}")
+	w.ExecuteWorkflow(func(ctx workflow.Context) error {
+		q := &spec.Question{ID: "a-1", Deadline: workflow.Now(ctx), Choices: []spec.Choice{{Verb: spec.VerbApprove}}}
+		return (&run{status: spec.Status{Phase: spec.PhaseWaiting, Question: q}}).accepts(ctx, spec.VerbApprove, spec.Steer{ID: q.ID})
+	})
+	want(t, "refused", strings.Contains(fmt.Sprint(w.GetWorkflowError()), "the time to answer question a-1 is over"), true)
 }
 
 func TestAFailedNodeIsRetriedAndThenSkippedInEveryStep(t *testing.T) {

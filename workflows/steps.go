@@ -138,9 +138,14 @@ func (s *stepRun) askAbout(ctx workflow.Context, failure ending) ending {
 	if len(nodes) > 0 {
 		what, rest = text.List(nodes, 5), "the other nodes"
 	}
+	skip := "leave " + what + " unfinished"
+	undoes := s.spec.Run != nil && s.spec.Run.Undo != nil
+	if undoes {
+		skip = "run the undo of " + what
+	}
 	answer, err := s.ask(ctx, fmt.Sprintf("Step %s failed, and holds nothing now:\n%s", s.spec.Name, failure.message), 0,
 		spec.Choice{Verb: spec.VerbRetry, Effect: "try " + what + " again"},
-		spec.Choice{Verb: spec.VerbSkip, Effect: "leave " + what + " unfinished, and go on with " + rest},
+		spec.Choice{Verb: spec.VerbSkip, Effect: skip + ", and go on with " + rest},
 		endTheRun)
 	switch {
 	case err != nil:
@@ -148,10 +153,16 @@ func (s *stepRun) askAbout(ctx workflow.Context, failure ending) ending {
 	case answer.Verb == spec.VerbReject:
 		return failure.and(ending{message: "The question was " + describe(answer) + "."})
 	case answer.Verb == spec.VerbRetry:
-		s.result.Converging.Failure = ""
+		s.result.Converging.Failure, s.result.Converging.Applies = "", 0
 	case answer.Verb == spec.VerbSkip && len(nodes) > 0:
 		r.skipNodes(nodes)
 	case answer.Verb == spec.VerbSkip:
+		if undoes { // a success of the rest would give it up
+			report := settle.Undo(cleanup(ctx), wire.Undo{Run: r.in.Run, Undo: s.input().Undo()})
+			if failure = failure.settled(report, &r.status.Undone, &r.status.Notes); len(report.Problems)+len(report.Held) > 0 {
+				return failure
+			}
+		}
 		s.result.Skipped, s.result.Summary = true, describe(answer)
 		r.status.Skipped = append(r.status.Skipped, what)
 	}

@@ -21,8 +21,8 @@ type terraformRun struct {
 	*step
 	spec *spec.Terraform
 	// memory is part of the result.
-	memory                     *wire.Converging
-	rounds, applies, lostPlans int
+	memory            *wire.Converging
+	rounds, lostPlans int
 	// missed says what the cluster didn't come to show after the last failed apply.
 	missed string
 }
@@ -56,8 +56,8 @@ func (t *terraformRun) round(ctx workflow.Context) (done bool, err error) {
 		return false, err
 	case !plan.Pending:
 		return true, t.nothingToApply(ctx, plan)
-	case t.applies == t.spec.Retry.Attempts:
-		return false, ending{failed, fmt.Sprintf("After %s the plan still has changes: %s.", text.Count(t.applies, "attempt"), plan.Summary)}
+	case t.memory.Applies >= t.spec.Retry.Attempts:
+		return false, ending{failed, fmt.Sprintf("After %s the plan still has changes: %s.", text.Count(t.memory.Applies, "attempt"), plan.Summary)}
 	case plan.Verdict.Refusal != "":
 		return false, ending{refused, plan.Verdict.Refusal}
 	case plan.Verdict.Question != "":
@@ -76,7 +76,7 @@ func (t *terraformRun) plan(ctx workflow.Context) (round wire.Terraform, plan wi
 		switch {
 		case err != nil:
 		case plan.Phase == runner.Lost:
-			err = cmp.Or(t.losePlan(), t.afterDeath(ctx, death{work: round.Plan(), started: started}))
+			err = cmp.Or(t.losePlan(), t.afterDeath(ctx, death{work: round.Plan(), started: started, awaited: plan.Awaited}))
 		case plan.Error == "":
 			return round, plan, nil
 		case plan.Unsaved != "":
@@ -113,7 +113,7 @@ func (t *terraformRun) losePlan() error {
 	if t.lostPlans++; t.lostPlans < maxLostPlans {
 		return nil
 	}
-	return ending{failed, fmt.Sprintf("the plan of %s was lost with its worker %d times. Find out why workers die, then run again", t.spec.Dir, maxLostPlans)}
+	return ending{failed, fmt.Sprintf("the plan of %s was lost with its worker, or overtaken by another apply, %d times. Find out why, then run again", t.spec.Dir, maxLostPlans)}
 }
 
 func (t *terraformRun) apply(ctx workflow.Context, round wire.Terraform, plan wire.Outcome) (done bool, err error) {
@@ -129,10 +129,13 @@ func (t *terraformRun) apply(ctx workflow.Context, round wire.Terraform, plan wi
 	if err != nil {
 		return false, err
 	}
-	if apply.NoPlan {
+	if apply.Stale {
+		addNotes(&t.result.Notes, []string{"the state of " + t.spec.Dir + " changed after a plan was made, so that plan was not applied"})
+	}
+	if apply.NoPlan || apply.Stale {
 		return false, t.losePlan()
 	}
-	t.applies++
+	t.memory.Applies++
 	t.memory.Consent.Approved = apply.Consent.Approved
 	if len(apply.Consent.Spent) > 0 {
 		t.memory.Consent.Spent = apply.Consent.Spent
@@ -144,7 +147,7 @@ func (t *terraformRun) apply(ctx workflow.Context, round wire.Terraform, plan wi
 	if err := t.settleReleases(ctx); err != nil {
 		return false, err
 	}
-	return t.afterFailure(ctx, death{work: round.Apply(), started: started, inFlight: apply.InFlight, failure: apply.Error}, apply)
+	return t.afterFailure(ctx, death{work: round.Apply(), started: started, host: plan.Host, awaited: apply.Awaited, inFlight: apply.InFlight, failure: apply.Error}, apply)
 }
 
 func (t *terraformRun) afterFailure(ctx workflow.Context, d death, apply wire.Outcome) (done bool, err error) {
@@ -154,9 +157,6 @@ func (t *terraformRun) afterFailure(ctx workflow.Context, d death, apply wire.Ou
 		return err == nil && t.result.Ask == nil, err
 	case apply.Lock != nil:
 		return false, ending{refused, apply.Error}
-	case apply.Stale:
-		addNotes(&t.result.Notes, []string{"the state of " + t.spec.Dir + " changed after the plan was made, so that plan was not applied"})
-		return false, nil
 	case apply.Unsaved != "":
 		return false, ending{needsPerson, apply.Error}
 	}

@@ -21,6 +21,8 @@ type death struct {
 	work     mark.Work
 	started  time.Time
 	inFlight []string
+	// host is where it ran, and awaited the lock that it was waiting for, if those are known.
+	host, awaited string
 	// failure is set if it lived to say that it could not unlock.
 	failure string
 }
@@ -34,7 +36,7 @@ func (t *terraformRun) afterDeath(ctx workflow.Context, d death) error {
 		return err
 	}
 	ask := wire.Ask{Problem: d.work.What + " has left the state locked"}
-	if probe.Lock != nil && probe.Lock.MayBeFrom(d.started, died) {
+	if probe.Lock != nil && probe.Lock.ID != d.awaited && probe.Lock.MayBeFrom(d.host, d.started, died) {
 		ask.Lock = probe.Lock.ID
 	} else if !unknown {
 		return nil
@@ -49,6 +51,9 @@ func (t *terraformRun) afterDeath(ctx workflow.Context, d death) error {
 		}
 	}
 	ask.Text = describeDeath(d, ask, probe, t.result.Notes)
+	if unknown { // whoever answers has looked at what the apply did
+		t.memory.Failure = ""
+	}
 	// From here on it is the recorded problem that makes any other end need a person.
 	if err := do(ctx, wire.RecordProblem, "", wire.Problem{Run: t.Run, Text: ask.Problem}); err != nil {
 		return err
@@ -100,6 +105,6 @@ func (s *stepRun) askForStep(ctx workflow.Context) error {
 		memory.Consent.Approved = slices.Concat(memory.Consent.Approved, ask.Grants)
 		return nil
 	}
-	memory.Unlock, memory.Failure = ask.Lock, ""
+	memory.Unlock, memory.Applies = ask.Lock, 0
 	return do(ctx, wire.ForgetProblem, "", wire.Problem{Run: s.run.in.Run, Text: ask.Problem})
 }

@@ -65,16 +65,20 @@ func TestWhatFollowsATerraformError(t *testing.T) {
 }
 
 func TestOnlyALockFromTheDeadApplyIsOfferedForUnlocking(t *testing.T) {
-	for age, unlock := range map[time.Duration]string{0: "abc", time.Hour: ""} {
+	for _, c := range []struct {
+		age                  time.Duration
+		who, awaited, unlock string
+	}{{who: "refit@here", unlock: "abc"}, {who: "refit@here", age: time.Hour}, {who: "ci@there"}, {who: "refit@here", awaited: "abc"}} {
 		w, _ := newWorld(t, 0, applyStep)
-		locked := failing(terraform.Trouble{Lock: &terraform.Lock{ID: "abc", Created: w.Now().Add(-age)}})
+		locked, changes := failing(terraform.Trouble{Lock: &terraform.Lock{ID: "abc", Who: c.who, Created: w.Now().Add(-c.age)}}), changes
+		changes.Host = "here"
 		plans := w.inTurn(wire.TerraformPlan, changes, locked, changes)
-		w.inTurn(wire.TerraformApply, wire.Outcome{Phase: runner.Lost}, wire.Outcome{Phase: runner.Ended})
+		w.inTurn(wire.TerraformApply, wire.Outcome{Phase: runner.Lost, TerraformOutcome: wire.TerraformOutcome{Awaited: c.awaited}}, wire.Outcome{Phase: runner.Ended})
 		w.at(t, time.Hour, func(s spec.Status) {
 			want(t, "settles and unlocks before the answer", []any{w.calls[wire.SettleApplied], (*plans)[1].Unlock}, []any{1, ""})
 			w.tell(spec.VerbRetry, s.Question.ID)
 		})
 		want(t, "phase", w.upgrade(t).Phase, spec.PhaseSucceeded)
-		want(t, "the lock to break", (*plans)[2].Unlock, unlock)
+		want(t, "the lock to break", (*plans)[2].Unlock, c.unlock)
 	}
 }

@@ -36,7 +36,8 @@ func (s *stepRun) gate(ctx workflow.Context) (until time.Time, err error) {
 		if wait <= 0 {
 			return next.Closes, nil
 		}
-		why := "waiting for the window that opens " + next.Local + ", holding no node. To go on now, repeat refit run with --ignore-windows"
+		why := "waiting for the window that opens " + next.Local + ", holding no node. To go on now, repeat refit run with --ignore-windows, or run: " +
+			r.temporalCommand(ctx, spec.VerbIgnoreWindows)
 		_, err = s.rest(ctx, "waiting for a window", why, wait, func() bool { return r.status.Paused || r.ignoresWindows })
 	}
 	return time.Time{}, err
@@ -81,13 +82,9 @@ func (s *stepRun) ask(ctx workflow.Context, about string, timeout spec.Duration,
 	if timeout > 0 {
 		q.Deadline = q.AskedAt.Add(time.Duration(timeout))
 	}
-	target := "--workflow-id " + text.Shell(r.status.WorkflowID)
-	if namespace := workflow.GetInfo(ctx).Namespace; namespace != "default" {
-		target += " --namespace " + text.Shell(namespace)
-	}
 	for _, c := range choices {
 		c.Command = fmt.Sprintf("refit %s %s --id %s", c.Verb, text.Shell(r.in.Cluster), q.ID)
-		c.TemporalCommand = fmt.Sprintf(`temporal workflow update execute %s --name %s --input '"%s"'`, target, c.Verb, q.ID)
+		c.TemporalCommand = r.temporalCommand(ctx, c.Verb) + ` --input '"` + q.ID + `"'`
 		q.Choices = append(q.Choices, c)
 	}
 	r.status.Question, r.status.Phase = q, spec.PhaseWaiting
@@ -95,9 +92,17 @@ func (s *stepRun) ask(ctx workflow.Context, about string, timeout spec.Duration,
 	answered, err := s.rest(ctx, "waiting for an answer", "waiting for an answer to question "+q.ID, time.Duration(timeout),
 		func() bool { return r.status.Question == nil })
 	if r.status.Question = nil; err == nil && !answered {
-		err = ending{failed, fmt.Sprintf("nobody answered step %s within %s. Run the same file again to be asked anew", s.spec.Name, timeout)}
+		err = ending{failed, fmt.Sprintf("step %s got no answer within %s, or none while a worker was up. Run the same file again to be asked anew", s.spec.Name, timeout)}
 	}
 	return r.answer, err
+}
+
+func (r *run) temporalCommand(ctx workflow.Context, verb spec.Verb) string {
+	command := "temporal workflow update execute --workflow-id " + text.Shell(r.status.WorkflowID)
+	if namespace := workflow.GetInfo(ctx).Namespace; namespace != "default" {
+		command += " --namespace " + text.Shell(namespace)
+	}
+	return command + " --name " + string(verb)
 }
 
 // rest waits, with nothing held but the lock, until over is true or the timeout has passed.

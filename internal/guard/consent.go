@@ -22,13 +22,20 @@ func (c Change) Destructive() bool {
 
 func (c Change) allowedBy(patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return pattern == c.Address || !isCluster(c.Type) && matches(pattern, c.Address)
+		return pattern == c.Address || pattern == exactly(c.Address) || !isCluster(c.Type) && matches(pattern, c.Address)
 	})
 }
 
-// matches treats only * as special: addresses are full of dots and brackets.
+// exactly returns the pattern for one address, whose key may hold a star.
+func exactly(address string) string { return strings.ReplaceAll(address, "*", `\*`) }
+
+// matches treats only * and \* as special: addresses are full of dots and brackets.
 func matches(pattern, address string) bool {
-	parts := strings.Split(pattern, "*")
+	const star = "\x00" // no address has it
+	parts := strings.Split(strings.ReplaceAll(pattern, `\*`, star), "*")
+	for i := range parts {
+		parts[i] = strings.ReplaceAll(parts[i], star, "*")
+	}
 	rest, ok := strings.CutPrefix(address, parts[0])
 	if !ok || len(parts) == 1 {
 		return ok && rest == ""

@@ -132,7 +132,7 @@ func TestPastedLineAllowsThePlan(t *testing.T) {
 		address := `module.a["` + strings.Join(keys.Example(seed), "") + `"].aws_eks_cluster.b`
 		changes := []Change{change(address, "delete")}
 		got := paste(t, Refusal(changes, []string{"*"}))
-		if diff := cmp.Diff([]string{"*", address}, got); diff != "" {
+		if diff := cmp.Diff([]string{"*", strings.ReplaceAll(address, "*", `\*`)}, got); diff != "" {
 			t.Fatal(diff)
 		}
 		if refusal := Refusal(changes, got); refusal != "" {

@@ -57,7 +57,7 @@ func (s *sample) lines(refused bool) []string {
 // addresses returns the first addresses, and whether those are all.
 func (s *sample) addresses() (addresses []string, all bool) {
 	for _, c := range s.first() {
-		addresses = append(addresses, c.Address)
+		addresses = append(addresses, exactly(c.Address))
 	}
 	addresses = slices.Compact(addresses)
 	return addresses[:min(len(addresses), maxPasted)], s.total <= maxKept && len(addresses) <= maxPasted

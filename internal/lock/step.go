@@ -108,10 +108,10 @@ func (l Lock) Forget(ctx context.Context, problem string) error {
 	})
 }
 
-// ForgetApplied gives up the releases of an apply that is over.
-func (l Lock) ForgetApplied(ctx context.Context, seq int) error {
+// KeepApplied gives up the releases of an apply that is over, but for those at the addresses that keep picks.
+func (l Lock) KeepApplied(ctx context.Context, seq int, keep func(address string) bool) error {
 	_, err := l.Amend(ctx, seq, func(step *mark.Step) error {
-		step.Applied = nil
+		step.Applied = slices.DeleteFunc(step.Applied, func(r mark.Applied) bool { return !keep(r.Address) })
 		return nil
 	})
 	return err

@@ -3,7 +3,7 @@ package logging
 
 import (
 	"io"
-	stdlog "log"
+	stdlog "log" //nolint:depguard // only to silence it
 	"log/slog"
 
 	"github.com/go-logr/zapr"

@@ -63,3 +63,16 @@ func TestOtherProgramsOutput(t *testing.T) {
 		t.Errorf("a cut text became %q, want %q", got, want)
 	}
 }
+
+func TestASecretIsFoundInBase64AmongOtherBytes(t *testing.T) {
+	for _, secret := range []string{"canary_hunter2_sings", "canary_hunter2_sing", "canary_hunter2_sin"} {
+		known := Secrets{}
+		known.AddEnvironment([]string{"DB_PASSWORD=" + secret})
+		for _, before := range []string{"", "a:", "abc:"} {
+			got := known.Hide(base64.StdEncoding.EncodeToString([]byte(before + secret + "\n")))
+			if !strings.Contains(got, "[$DB_PASSWORD]") || len(got) > len("[$DB_PASSWORD]")+12 {
+				t.Errorf("%s%s is shown as %s", before, secret, got)
+			}
+		}
+	}
+}

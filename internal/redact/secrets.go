@@ -77,6 +77,11 @@ func (known Secrets) add(name, value string, shortest int) {
 	}
 	escaped, _ := json.Marshal(value) // a string always encodes
 	forms := []string{value, string(escaped), strconv.Quote(value), url.QueryEscape(value), base64.StdEncoding.EncodeToString([]byte(value))}
+	// Among other bytes, its base64 depends on where it starts, and its ends on its neighbours.
+	for before := range 3 {
+		encoded := base64.StdEncoding.EncodeToString(append(make([]byte, before), value...))
+		forms = append(forms, encoded[(before*8+5)/6:(before+len(value))*8/6])
+	}
 	for line := range strings.Lines(value) {
 		if len(strings.TrimSpace(line)) >= shortest {
 			forms = append(forms, line)

@@ -30,6 +30,7 @@ func Repair(fx Effects, cluster string, find func() (wire.Abandoned, error)) (sp
 		r := Run(fx, run)
 		out.Settled = slices.Concat(out.Settled, r.Undone, r.Stays, r.Notes)
 		out.Problems = slices.Concat(out.Problems, r.Problems, r.Held)
+		out.Held = text.Cap(slices.Concat(out.Held, r.Held), maxLines)
 		if len(r.Held) == 0 {
 			out.Settled = append(out.Settled, run.Owner.String()+" holds nothing now")
 		}

@@ -98,7 +98,7 @@ func Node(fx Effects, scope wire.Run, n wire.MarkedNode) (r Report) {
 			return r
 		}
 		for _, w := range released.Running {
-			r.stop(fx, scope, w)
+			r.stop(fx, wire.Work{Run: scope, Work: w})
 			unhold.Stopped = append(unhold.Stopped, w.Key)
 		}
 		switch {
@@ -121,7 +121,7 @@ func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
 	}
 	scope.Seq = m.Seq
 	for _, w := range mark.Unfinished(m.Work) {
-		r.stop(fx, scope, w)
+		r.stop(fx, wire.Work{Run: scope, Work: w, Applying: len(m.Applied) > 0 && !w.Harmless})
 	}
 	if len(m.Applied) > 0 {
 		notes, err := fx.SettleApplied(scope)
@@ -143,8 +143,9 @@ func step(fx Effects, scope wire.Run, m mark.Step) (r Report) {
 	return r
 }
 
-func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
-	switch outcome, err := fx.StopWork(wire.Work{Run: scope, Work: w}); {
+func (r *Report) stop(fx Effects, in wire.Work) {
+	scope, w := in.Run, in.Work
+	switch outcome, err := fx.StopWork(in); {
 	case w.Harmless && (outcome.Phase == runner.Lost || outcome.LeftLock):
 		r.Notes = append(r.Notes, w.What+" did not end cleanly, and may have left the state locked")
 	case w.Harmless:
@@ -159,6 +160,12 @@ func (r *Report) stop(fx Effects, scope wire.Run, w mark.Work) {
 	case outcome.Phase == runner.Ended && !outcome.NoPlan:
 		r.Stays = append(r.Stays, w.What+" ran to its end, and what it changed stays")
 	}
+}
+
+// Undo settles one run step, ahead of the rest.
+func Undo(fx Effects, in wire.Undo) (r Report) {
+	r.undo(fx, in)
+	return r
 }
 
 // undo runs a run step's undo once. It is the user's command, so a failure is not retried.

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
+	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/spec"
 )
@@ -23,9 +25,10 @@ import (
 const stopGrace = time.Hour
 
 // terragruntShim makes Terragrunt take terraform's commands. Its own retries are
-// off, since they would apply a plan twice.
+// off, since they would apply a plan twice. A workspace that was selected would stay so in its cache.
 const terragruntShim = `#!/bin/sh
-exec %s run --non-interactive --no-auto-retry --no-color --tf-forward-stdout --log-level error -- "$@"
+case $1 in init | workspace) ;; *) [ -z %[2]s ] || export TF_WORKSPACE=%[2]s ;; esac
+exec %[1]s run --non-interactive --no-auto-retry --no-color --tf-forward-stdout --log-level error -- "$@"
 `
 
 // prepare finds the program, and sets the environment that it inherits.
@@ -40,12 +43,14 @@ func (s *session) prepare() (err error) {
 	}
 	if s.Spec.Binary == spec.BinaryTerragrunt {
 		shim := filepath.Join(s.scratch, "terragrunt")
-		err := os.WriteFile(shim, fmt.Appendf(nil, terragruntShim, text.Shell(s.program)), 0o700)
+		err := os.WriteFile(shim, fmt.Appendf(nil, terragruntShim, text.Shell(s.program), text.Shell(s.Spec.Workspace)), 0o700)
 		s.program = shim
 		return err
 	}
 	// Both settings are kept in .terraform, which another run or a person may be using.
 	if s.Spec.Workspace != "" || len(s.Spec.BackendConfig) > 0 {
+		selected, _ := os.ReadFile(source.Dir(s.Spec.Dir).Path(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "environment")))
+		s.Spec.Workspace = cmp.Or(s.Spec.Workspace, strings.TrimSpace(string(selected)))
 		return os.Setenv("TF_DATA_DIR", s.DataDir)
 	}
 	return nil
@@ -63,26 +68,32 @@ func (s *session) call(ctx context.Context, verb string, command func(*tfexec.Te
 		return err
 	}
 	s.out.Final, s.out.Lock = false, nil
-	if err = command(tf); err == nil {
-		return nil
-	}
+	err = command(tf)
 	stream := Stream{Path: s.output.Name(), offset: start}
 	stream.Read()
-	what := fmt.Sprintf("%s %s", s.Spec.Binary, verb)
+	what, stderr := fmt.Sprintf("%s %s", s.Spec.Binary, verb), ""
+	// The stream decides: Terragrunt can exit 0 after an error, and after terraform was killed.
 	switch {
-	// A wrapper, or a panic, turns a death into an ordinary exit code.
-	case killed(err) || (ctx.Err() == nil && len(stream.errors) == 0 && len(stream.Progress().InFlight) > 0):
+	case killed(err) || (ctx.Err() == nil && stream.cutShort(verb)):
 		return fmt.Errorf("%s: %w", what, ErrKilled)
-	case errors.Is(ctx.Err(), context.DeadlineExceeded): // the library's own error can panic when printed
-		s.out.Final = true
-		return fmt.Errorf("%s was interrupted at its timeout of %s", what, s.Spec.Timeout)
-	case ctx.Err() != nil:
-		s.out.Final = true
-		return fmt.Errorf("%s was interrupted", what)
+	case err == nil && len(stream.errors) == 0:
+		return nil
+	case err != nil && ctx.Err() == nil: // after a cancel, the library's error can panic when printed
+		stderr = err.Error()
 	}
-	d := diagnose(stream.errors, err.Error(), s.secrets)
-	s.out.Final, s.out.Lock, s.out.Stale, s.out.LeftLock = d.final, d.lock, d.stale, d.leftLock
-	return fmt.Errorf("%s failed in %s:\n%s", what, s.Spec.Dir, text.Indent(d.message))
+	d := diagnose(stream.errors, stderr, s.secrets)
+	s.out.Final, s.out.Lock, s.out.Stale, s.out.LeftLock = d.final || ctx.Err() != nil, d.lock, d.stale, d.leftLock
+	s.wantsVars, s.notSaved = d.wantsVars, d.notSaved
+	how := "failed in " + s.Spec.Dir
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		how = "was interrupted at its timeout of " + s.Spec.Timeout.String()
+	} else if ctx.Err() != nil {
+		how = "was interrupted"
+	}
+	if d.message != "" {
+		how += ":\n" + text.Indent(d.message)
+	}
+	return errors.New(what + " " + how)
 }
 
 // killed leaves out the signals that terraform dies of only before it has begun.

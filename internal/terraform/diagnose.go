@@ -16,6 +16,7 @@ const provisionerTail = 8 << 10
 const (
 	lockNotAcquired = "Error acquiring the state lock"
 	lockNotReleased = "Error releasing the state lock"
+	stateNotSaved   = "Failed to persist state to backend"
 	planIsStale     = "Saved plan is stale"
 )
 
@@ -25,12 +26,16 @@ var (
 		`Value for undeclared|No value for required|Too (many|few) |Insufficient .* blocks)`)
 	// Init has no event stream. Its errors have a place in the source if the source is at fault, or if a download is.
 	inSource   = regexp.MustCompile(`on \S+ line \d+|\.hcl:\d+|Error: Backend (configuration changed|initialization required)`)
-	inDownload = regexp.MustCompile(`(?i)failed to (download|query|install|retrieve|request|get)|error accessing remote|could not`)
+	sourceLine = regexp.MustCompile(`(?m)^[ \t]*(\d+:|[├│]).*\n?`)
+	// An apply asks for the plan's variables again if they are ephemeral or, with tofu, set elsewhere too.
+	variablesAgain = regexp.MustCompile(`^(No value for required variable|Mismatch between input and plan variable value)`)
+	inDownload     = regexp.MustCompile(`(?i)failed to (download|query|install|retrieve|request|get)|error accessing remote|could not`)
 )
 
 type diagnosis struct {
 	message                string
 	final, stale, leftLock bool
+	wantsVars, notSaved    bool
 	lock                   *Lock
 }
 
@@ -38,9 +43,9 @@ type diagnosis struct {
 // to standard error. Source snippets are left out: they carry values.
 func diagnose(found []diagnostic, stderr string, secrets redact.Secrets) diagnosis {
 	if len(found) == 0 {
-		d := diagnosis{message: strings.TrimSpace(secrets.Hide(stderr)), final: inSource.MatchString(stderr) && !inDownload.MatchString(stderr)}
+		d := diagnosis{message: strings.TrimSpace(secrets.Hide(sourceLine.ReplaceAllString(stderr, ""))), final: inSource.MatchString(stderr) && !inDownload.MatchString(stderr)}
 		if _, rest, found := strings.Cut(d.message, "Error: "); found { // before it are the exit status and general advice
-			d.message = strings.ReplaceAll(rest, "\n\n", "\n")
+			d.message = strings.Join(strings.FieldsFunc(rest, func(r rune) bool { return r == '\n' }), "\n")
 		}
 		d.note(stderr, stderr)
 		return d
@@ -69,6 +74,8 @@ func diagnose(found []diagnostic, stderr string, secrets redact.Secrets) diagnos
 }
 
 func (d *diagnosis) note(summary, detail string) {
+	d.wantsVars = d.wantsVars || variablesAgain.MatchString(summary)
+	d.notSaved = d.notSaved || strings.Contains(summary, stateNotSaved)
 	d.stale = d.stale || strings.Contains(summary, planIsStale)
 	d.leftLock = d.leftLock || strings.Contains(summary, lockNotReleased)
 	if strings.Contains(summary, lockNotAcquired) {

@@ -22,3 +22,10 @@ func TestTheHolderOfALock(t *testing.T) {
 		t.Errorf("an outage was read as %+v", d)
 	}
 }
+
+func TestNoSourceLineIsQuoted(t *testing.T) {
+	const stderr = "exit status 1\n\nError: Missing newline\n\n  on main.tf line 2, in locals:\n   2:   password = \"hush\" x\n    ├───\n    │ a is \"hush\"\n\nEnd it.\n"
+	if d := diagnose(nil, stderr, redact.Secrets{}); d.message != "Missing newline\n  on main.tf line 2, in locals:\nEnd it." || !d.final {
+		t.Errorf("got %+v", d)
+	}
+}

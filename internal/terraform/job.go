@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -50,6 +49,8 @@ type Outcome struct {
 	Pending  bool           `json:"pending,omitempty"`
 	Changes  []guard.Change `json:"changes,omitempty"`
 	Releases []Release      `json:"releases,omitempty"`
+	// Host is where the plan was made, as a lock from there would name it.
+	Host string `json:"host,omitempty"`
 	// NoPlan is true if an apply didn't start, because the plan file isn't here.
 	NoPlan bool `json:"noPlan,omitempty"`
 	Trouble
@@ -78,6 +79,8 @@ type session struct {
 	scratch string
 	output  *os.File
 	secrets redact.Secrets
+	// wantsVars and notSaved describe the last error.
+	wantsVars, notSaved bool
 }
 
 // Run does the job, logging to output. When ctx ends, terraform is interrupted
@@ -107,7 +110,7 @@ func (j Job) Run(ctx context.Context, scratch string, output *os.File, secrets r
 func (s *session) plan(ctx context.Context) error {
 	// A plan from the backend's older state would create again what exists.
 	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved != "" {
-		return errors.New(DescribeUnsaved(s.out.Unsaved))
+		return errors.New(describeUnsaved(s.out.Unsaved))
 	}
 	options, err := s.planOptions()
 	if err != nil {
@@ -135,27 +138,34 @@ func (s *session) plan(ctx context.Context) error {
 		s.out.Changes, err = guard.Changes(plan)
 	}
 	s.out.Releases, s.out.Final = releases(plan), err != nil
+	s.out.Pending = s.out.Pending || len(s.out.Changes) > 0 // a wrapper may have lost the exit code
+	s.out.Host, _ = os.Hostname()
 	return err
 }
 
 func (s *session) planOptions() ([]tfexec.PlanOption, error) {
 	options := []tfexec.PlanOption{tfexec.Out(s.PlanFile)}
-	for _, path := range s.Spec.VarFiles {
+	files, err := s.varFiles()
+	for _, path := range files {
 		options = append(options, tfexec.VarFile(path))
-	}
-	if len(s.Spec.Vars) > 0 {
-		// In a file, values stay off the command line and are never read as HCL.
-		varFile := filepath.Join(s.scratch, "refit.tfvars.json")
-		data, err := json.Marshal(s.Spec.Vars)
-		if err = errors.Join(err, os.WriteFile(varFile, data, 0o600)); err != nil {
-			return nil, fmt.Errorf("writing the variables: %w", err)
-		}
-		options = append(options, tfexec.VarFile(varFile))
 	}
 	for _, address := range s.Spec.Targets {
 		options = append(options, tfexec.Target(address))
 	}
-	return options, os.MkdirAll(filepath.Dir(s.PlanFile), 0o700)
+	return options, errors.Join(err, os.MkdirAll(filepath.Dir(s.PlanFile), 0o700))
+}
+
+// varFiles ends with one for Vars. In a file, values stay off the command line and are never read as HCL.
+func (s *session) varFiles() ([]string, error) {
+	if len(s.Spec.Vars) == 0 {
+		return s.Spec.VarFiles, nil
+	}
+	path := filepath.Join(s.scratch, "refit.tfvars.json")
+	data, err := json.Marshal(s.Spec.Vars)
+	if err = errors.Join(err, os.WriteFile(path, data, 0o600)); err != nil {
+		return nil, fmt.Errorf("writing the variables: %w", err)
+	}
+	return append(slices.Clone(s.Spec.VarFiles), path), nil
 }
 
 // initialize never creates a workspace: from an empty one, Terraform would plan a second cluster.
@@ -170,7 +180,7 @@ func (s *session) initialize(ctx context.Context) error {
 	}
 	var names []string
 	err = s.call(ctx, "workspace", func(tf *tfexec.Terraform) (err error) {
-		if names, _, err = tf.WorkspaceList(ctx); err != nil || !slices.Contains(names, s.Spec.Workspace) {
+		if names, _, err = tf.WorkspaceList(ctx); err != nil || !slices.Contains(names, s.Spec.Workspace) || s.Spec.Binary == spec.BinaryTerragrunt {
 			return err
 		}
 		return tf.WorkspaceSelect(ctx, s.Spec.Workspace)
@@ -203,39 +213,34 @@ func (s *session) apply(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	err := s.whenUnlocked(ctx, "apply", func(tf *tfexec.Terraform) error {
-		return tf.ApplyJSON(ctx, s.output, tfexec.DirOrPlan(spent))
-	})
+	files, err := s.varFiles()
+	if err != nil {
+		return err
+	}
+	started, options := time.Now(), []tfexec.ApplyOption{tfexec.DirOrPlan(spent)}
+	apply := func(tf *tfexec.Terraform) error { return tf.ApplyJSON(ctx, s.output, options...) }
+	// Older versions refuse variables beside a plan, so they are given only when asked for, which is before any change.
+	if err = s.whenUnlocked(ctx, "apply", apply); err != nil && s.wantsVars && len(files) > 0 && s.untouched() {
+		for _, path := range files {
+			options = append(options, tfexec.VarFile(path))
+		}
+		err = s.whenUnlocked(ctx, "apply", apply)
+	}
 	if err == nil {
 		return nil
 	}
-	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved != "" {
-		return fmt.Errorf("%s\n%w", DescribeUnsaved(s.out.Unsaved), err)
+	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved == "" && s.notSaved {
+		s.out.Unsaved = rescue(s.Spec.Dir, started)
+	}
+	if s.out.Unsaved != "" {
+		return fmt.Errorf("%s\n%w", describeUnsaved(s.out.Unsaved), err)
 	}
 	return err
 }
 
-// Unsaved returns the path of an errored.tfstate in a root module, or in Terragrunt's copy of it.
-func Unsaved(dir string) (path string) {
-	const name = "errored.tfstate"
-	if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-		return filepath.Join(dir, name)
-	}
-	_ = filepath.WalkDir(filepath.Join(dir, ".terragrunt-cache"), func(p string, e fs.DirEntry, err error) error {
-		switch {
-		case err == nil && e.Name() == name:
-			path = p
-			return fs.SkipAll
-		case err == nil && e.IsDir() && strings.HasPrefix(e.Name(), ".") && e.Name() != ".terragrunt-cache":
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return path
-}
-
-// DescribeUnsaved says what an errored.tfstate is, and what to do with it.
-func DescribeUnsaved(path string) string {
-	return fmt.Sprintf("Terraform could not save its state, so the backend's is out of date. The newer one is kept on the worker, in %s.\n"+
-		"Nothing more is planned or applied until you upload it with terraform state push, and then move the file away.", path)
+func (s *session) untouched() bool {
+	stream := Stream{Path: s.output.Name()}
+	stream.Read()
+	p := stream.Progress()
+	return len(p.Done)+len(p.Unfinished) == 0
 }

@@ -41,16 +41,23 @@ func (l Lock) String() string {
 	return s
 }
 
-// MayBeFrom reports whether work that ran between two times could have taken the lock.
-func (l Lock) MayBeFrom(start, end time.Time) bool {
+// MayBeFrom reports whether work that ran between two times could have taken the lock. Its host may be unknown.
+func (l Lock) MayBeFrom(host string, start, end time.Time) bool {
 	const skew = time.Minute // between the worker's clock and Temporal's
-	return l.ID != "" && (l.Created.IsZero() || (l.Created.After(start.Add(-skew)) && l.Created.Before(end.Add(skew))))
+	inTime := l.Created.IsZero() || (l.Created.After(start.Add(-skew)) && l.Created.Before(end.Add(skew)))
+	return l.ID != "" && inTime && (host == "" || l.Who == "" || strings.HasSuffix(l.Who, "@"+host))
 }
 
 // whenUnlocked repeats a command that a lock kept from starting. Terraform's own
 // -lock-timeout would not say whom it is waiting for.
 func (s *session) whenUnlocked(ctx context.Context, verb string, command func(*tfexec.Terraform) error) error {
-	deadline := time.Now().Add(s.LockWait)
+	start := time.Now()
+	deadline := start.Add(s.LockWait)
+	stillLocked := func(lock *Lock) error {
+		s.out.Final = true
+		return fmt.Errorf("the state of %s was still locked after %s: %s.\nWait for its holder. If that has died, run: %s force-unlock %s",
+			s.Spec.Dir, text.Duration(min(s.LockWait, time.Since(start).Round(time.Second))), lock, s.Spec.Binary, text.Shell(cmp.Or(lock.ID, "ID")))
+	}
 	for pause := firstLockPause; ; pause = min(2*pause, longestLockPause) {
 		err := s.call(ctx, verb, command)
 		lock := s.out.Lock
@@ -65,13 +72,12 @@ func (s *session) whenUnlocked(ctx context.Context, verb string, command func(*t
 			s.out.Unlocked = true
 			continue
 		case !time.Now().Before(deadline):
-			s.out.Final = true
-			return fmt.Errorf("the state of %s was still locked after %s: %s.\nWait for its holder. If that has died, run: %s force-unlock %s",
-				s.Spec.Dir, text.Duration(s.LockWait), lock, s.Spec.Binary, text.Shell(cmp.Or(lock.ID, "ID")))
+			return stillLocked(lock)
 		}
 		_ = json.NewEncoder(s.output).Encode(event{Type: eventLocked, Lock: lock}) // it is only shown
 		select {
 		case <-ctx.Done():
+			return stillLocked(lock)
 		case <-time.After(min(pause, time.Until(deadline))):
 		}
 	}

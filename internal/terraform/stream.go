@@ -27,6 +27,9 @@ type event struct {
 		} `json:"resource"`
 		Action string `json:"action"`
 	} `json:"hook,omitzero"`
+	Changes struct {
+		Operation string `json:"operation"`
+	} `json:"changes,omitzero"`
 	Diagnostic diagnostic `json:"diagnostic,omitzero"`
 	Lock       *Lock      `json:"lock,omitempty"`
 }
@@ -45,6 +48,11 @@ type Stream struct {
 	done     []string
 	errors   []diagnostic
 	lock     *Lock
+	// touched has the addresses whose last action has started and not completed.
+	touched map[string]bool
+	// begun is true from a command's first event, and concluded names what the last summary was of.
+	begun     bool
+	concluded string
 }
 
 // Progress is how far an apply has come.
@@ -53,6 +61,8 @@ type Progress struct {
 	Done []string
 	// InFlight has a line for each action that has started and not ended.
 	InFlight []string
+	// Unfinished has the addresses that are in flight or have failed.
+	Unfinished []string
 	// Lock is being waited for.
 	Lock *Lock
 }
@@ -84,16 +94,22 @@ func (s *Stream) Read() (news bool) {
 
 func (s *Stream) take(e event) {
 	if s.inFlight == nil {
-		s.inFlight = map[string]string{}
+		s.inFlight, s.touched = map[string]string{}, map[string]bool{}
 	}
 	switch address := e.Hook.Resource.Address; e.Type {
+	case "version":
+		s.begun = true
+	case "change_summary":
+		s.concluded = e.Changes.Operation
 	case eventLocked:
 		s.lock = e.Lock
 	case "refresh_start", "planned_change":
 		s.lock = nil
 	case "apply_start":
+		s.touched[address] = true
 		s.lock, s.inFlight[address] = nil, cmp.Or(gerunds[e.Hook.Action], e.Hook.Action)
 	case "apply_complete":
+		delete(s.touched, address)
 		delete(s.inFlight, address)
 		if e.Hook.Action != "read" {
 			s.done = append(s.done, address)
@@ -107,9 +123,14 @@ func (s *Stream) take(e event) {
 	}
 }
 
+// cutShort reports whether a plan or an apply stopped with neither an error nor its summary.
+func (s *Stream) cutShort(verb string) bool {
+	return s.begun && len(s.errors) == 0 && s.concluded != verb && s.concluded != "destroy"
+}
+
 // Progress returns what has been read so far.
 func (s *Stream) Progress() Progress {
-	p := Progress{Done: slices.Compact(slices.Sorted(slices.Values(s.done))), Lock: s.lock}
+	p := Progress{Done: slices.Compact(slices.Sorted(slices.Values(s.done))), Unfinished: slices.Sorted(maps.Keys(s.touched)), Lock: s.lock}
 	for _, address := range slices.Sorted(maps.Keys(s.inFlight)) {
 		p.InFlight = append(p.InFlight, address+": "+s.inFlight[address])
 	}

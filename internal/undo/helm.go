@@ -8,6 +8,8 @@ import (
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/helm"
 	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/terraform"
 	"github.com/refit-project/refit/internal/wire"
 )
 
@@ -44,6 +46,17 @@ func (u Undoer) RollBack(ctx context.Context, in wire.RollBack, me mark.Writer, 
 	return helm.Client{Cluster: u.Cluster, Owner: in.Owner, Seq: in.Seq, Permit: permit, Log: u.Log}.RollBack(ctx, in.Release)
 }
 
+// NarrowApplied gives up the releases that an apply in this state folder didn't begin or
+// has finished: a pending revision of those is someone else's. The last lines of a lost one may be missing.
+func (u Undoer) NarrowApplied(ctx context.Context, scope wire.Run, key string, phase runner.Phase) error {
+	stream := terraform.Stream{Path: u.Folder.OutputFile(key)}
+	stream.Read()
+	p := stream.Progress()
+	return u.Lock(scope).KeepApplied(ctx, scope.Seq, func(address string) bool {
+		return slices.Contains(p.Unfinished, address) || (phase == runner.Lost && p.Lock == nil && !slices.Contains(p.Done, address))
+	})
+}
+
 // SettleApplied ends the pending revisions that a step's Terraform apply has left. The apply must be over.
 func (u Undoer) SettleApplied(ctx context.Context, scope wire.Run) (said []string, err error) {
 	var releases []mark.Applied
@@ -74,5 +87,5 @@ func (u Undoer) SettleApplied(ctx context.Context, scope wire.Run) (said []strin
 	if refused != nil {
 		return said, refused
 	}
-	return said, lock.ForgetApplied(ctx, scope.Seq)
+	return said, lock.KeepApplied(ctx, scope.Seq, func(string) bool { return false })
 }

@@ -58,6 +58,9 @@ func (u Undoer) StopWork(ctx context.Context, in wire.Work) (wire.Outcome, error
 	state, err := u.Folder.Await(ctx, in.Work.Key, nil)
 	out.Phase, out.Error, out.NoPlan = state.Phase, state.Result.Error, state.Result.Terraform.NoPlan
 	out.Trouble = state.Result.Terraform.Trouble
+	if err == nil && in.Applying {
+		err = u.NarrowApplied(ctx, in.Run, in.Work.Key, state.Phase)
+	}
 	return out, err
 }
 

@@ -30,7 +30,7 @@ func load(t *testing.T, upgrade string, routes ...string) (Config, error) {
 func TestLoadNeedsASecret(t *testing.T) {
 	for value, want := range map[string]string{
 		"":        "route ci: the variable HOOK has no secret, and the receiver won't start without one",
-		" \n":     "has no secret",
+		"\t\n":    "has no secret",
 		"hunter2": "the secret in the variable HOOK is shorter than 16 characters",
 	} {
 		t.Setenv("HOOK", value)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -128,11 +129,30 @@ func (l *ledger) occupant(ctx context.Context, in entry) (receipt, error) {
 		return receipt{}, err
 	}
 	same, err := run.Is(ctx, u)
-	if err == nil && !same {
-		err = temporal.NewNonRetryableApplicationError(fmt.Sprintf("%v on %s. Send this delivery again when that has ended. Watch it with: refit status %s",
-			starter.ErrBusy, in.Cluster, text.Shell(in.Cluster)), errorBusy, nil)
+	if err != nil {
+		return receipt{}, err
+	}
+	status, err := run.Status(ctx)
+	if why := whyNotJoin(same, status.Phase, u.Source); err == nil && why != "" {
+		err = temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s on %s. Send this delivery again when that has ended. Watch it with: refit status %s",
+			why, in.Cluster, text.Shell(in.Cluster)), errorBusy, nil)
 	}
 	return receipt{Result: resultAttached, WorkflowID: run.WorkflowID, RunID: run.RunID, Params: in.Params}, err
+}
+
+var commitHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+
+// whyNotJoin keeps a delivery from being spent on a run that won't do what it asks.
+func whyNotJoin(same bool, phase spec.Phase, from spec.Source) string {
+	switch {
+	case !same:
+		return starter.ErrBusy.Error()
+	case phase == spec.PhaseCleaningUp || phase.Final():
+		return "the same upgrade is just ending"
+	case from.Git != "" && !commitHash.MatchString(from.Ref):
+		return "the same upgrade, perhaps from an older commit, is running"
+	}
+	return ""
 }
 
 // retention is how long the namespace remembers a delivery. Unlike the client's

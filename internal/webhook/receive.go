@@ -3,6 +3,7 @@ package webhook
 import (
 	"maps"
 	"net/http"
+	"slices"
 
 	"go.uber.org/zap"
 
@@ -62,7 +63,8 @@ func (s *server) receive(req *http.Request, r route) (id string, _ answer, _ err
 		return d.id, answer{}, err
 	}
 	// A provider's ID stands for one payload. Only a script can reuse one by mistake.
-	if d.event == nil && !maps.Equal(got.Params, u.Params) {
+	differs := func(name string) bool { return got.Params[name] != u.Params[name] } // the file's other defaults may have changed
+	if d.event == nil && slices.ContainsFunc(slices.Collect(maps.Keys(r.Params)), differs) {
 		return d.id, answer{}, refuse(resultInvalid, "this Idempotency-Key has been used with other params; give each new request its own")
 	}
 	return d.id, answer{Result: got.Result, Cluster: u.Cluster, WorkflowID: got.WorkflowID, RunID: got.RunID, StatusURL: s.statusURL(req, got)}, nil

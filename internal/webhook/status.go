@@ -71,6 +71,9 @@ func (s *server) progress(ctx context.Context, workflowID, id string) (progress,
 	}
 	status, err := run.Status(ctx)
 	p := progress{Phase: status.Phase, Done: status.Phase.Final()}
+	if status.Phase == spec.PhaseTerminated { // whether its repair is over, and how that went, is for a person to see
+		status.Phase = spec.PhaseNeedsPerson
+	}
 	if p.Done {
 		p.ExitCode = new(s.exitCode(status))
 	}

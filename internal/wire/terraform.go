@@ -37,6 +37,8 @@ type Converging struct {
 	// Unmet is true if the cluster didn't show what the step expects before that apply.
 	Unmet  bool   `json:"unmet,omitempty"`
 	Unlock string `json:"unlock,omitempty"`
+	// Applies counts against retry.attempts. An answer to retry starts it again.
+	Applies int `json:"applies,omitempty"`
 }
 
 // Ask is a question with which a Terraform step returns.
@@ -57,6 +59,9 @@ type TerraformOutcome struct {
 	Summary string        `json:"summary,omitempty"`
 	Changes []string      `json:"changes,omitempty"`
 	Verdict guard.Verdict `json:"verdict,omitzero"`
+	Host    string        `json:"host,omitempty"`
+	// Awaited is the ID of someone else's lock, if the work was still waiting for one at its end.
+	Awaited string `json:"awaited,omitempty"`
 
 	// NoPlan is true if an apply didn't start, because its plan is gone.
 	NoPlan bool `json:"noPlan,omitempty"`

@@ -32,6 +32,8 @@ type Work struct {
 	Work  mark.Work `json:"work"`
 	Node  string    `json:"node,omitempty"`
 	Fence string    `json:"fence,omitempty"`
+	// Applying is true for an apply with Helm releases in the step's mark.
+	Applying bool `json:"applying,omitempty"`
 }
 
 // Outcome is the answer of an activity that runs or stops work.

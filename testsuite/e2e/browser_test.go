@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/chromedp/chromedp"
 )
@@ -88,10 +89,12 @@ const frames = `[...document.querySelectorAll("iframe")].map(f => f.contentDocum
 // awaitText waits until the page shows all that.
 func (b *browser) awaitText(parts ...string) {
 	b.s.t.Helper()
+	asked := time.Now()
 	b.s.await("the Web UI", func() error {
 		shown, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`[document.body, ...`+frames+`].map(e => e.innerText).join("\n")`))
-		if strings.Contains(shown, "No Current Details") { // it asks the worker once, and again only on this key
-			err = chromedp.Do(b.ctx, chromedp.KeyEvent("r"))
+		// It asks the worker once, and again only on this key. Until it has an answer, it shows none or its last.
+		if strings.Contains(shown, "Current Details") && time.Since(asked) > 3*time.Second {
+			asked, err = time.Now(), chromedp.Do(b.ctx, chromedp.KeyEvent("r"))
 		}
 		if err == nil {
 			err = mentions(shown, parts...)

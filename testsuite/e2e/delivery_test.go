@@ -117,7 +117,7 @@ func TestDeliveryOutlastsOutages(t *testing.T) {
 	wantText(t, get(r.url+"/metrics").Body,
 		`refit_webhook_deliveries_total{result="started",route="ci"} 1`, `refit_webhook_deliveries_total{result="unavailable",route="ci"} 1`)
 	terminate()
-	r.awaitDone(first.StatusURL, 1)
+	r.awaitDone(first.StatusURL, 3)
 
 	// A receiver that dies right after recording a delivery leaves just such a workflow.
 	record := "refit-delivery/" + s.name + "/ci/"

@@ -52,8 +52,8 @@ resource "terraform_data" "pool" {
 		terraform show -json errored > errored.json`)
 
 	refusal := pipeline(t, dir, 2, "refit guard < plan.json")
-	flags := refusal[strings.Index(refusal, "  --allow-destroy"):]
-	passed := pipeline(t, dir, 0, "refit guard plan.json"+flags)
+	_, patterns, _ := strings.Cut(refusal, "  --allow-destroy")
+	passed := pipeline(t, dir, 0, "refit guard plan.json --allow-destroy"+patterns)
 
 	wantText(t, refusal, `terraform_data.pool["it's, blue"] would be replaced: forced by triggers_replace`)
 	wantText(t, passed, "Passed: 1 added, 0 changed, 1 destroyed")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/refit-project/refit/spec"
@@ -167,6 +168,26 @@ func TestIncidentTheApplyIsInterruptedInAHelmRelease(t *testing.T) {
 	// That pending revision is someone else's.
 	s.refit(1, "run", s.upgrade("terraform: {dir: apps, vars: {tag: \"4.0\"}, retry: {attempts: 1, delay: 0s}}")).wantOutput("another operation")
 	s.must(unless(s.pendingReleases() != nil, "someone else's pending release was changed"))
+}
+
+func TestAReleaseThatTheApplyNeverBeganIsLeftToItsOwner(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	step := s.releaseModule(s.Cluster, 300)
+	s.serve()
+	s.write("apps/first.tf", fmt.Sprintf(`resource "terraform_data" "first" {
+  provisioner "local-exec" { command = %q }
+}`, s.write("first.sh", "#!/bin/sh\n"+s.announce("first")+"exit 1")))
+	s.write("apps/main.tf", strings.Replace(s.read("apps/main.tf"), "  atomic", "  depends_on = [terraform_data.first]\n  atomic", 1))
+	s.pause("first")
+	run := s.start("run", s.upgradeWith(`params: {tag: "2.0"}`, step))
+	run.awaitStart("first")
+	theirs := s.startProgram(lab.Program(t, tools.Helm), "upgrade", "ingress", s.path("charts/ingress"), "-n", platform, "--wait", "--set=tag=9,nodeSelector.no=node")
+	theirs.awaitTag("9")
+
+	s.resume("first")
+
+	run.wantExit(1)
+	s.must(unless(s.pendingReleases() != nil, "someone else's upgrade was marked as failed"))
 }
 
 func TestIncidentTheAPIServerBouncesUnderAHelmRelease(t *testing.T) {

@@ -64,6 +64,10 @@ func (s *scene) scrubbed(history *historypb.History, checkout string) []byte {
 	s.t.Helper()
 	host, err := os.Hostname()
 	s.must(err)
+	// Payloads have it too, in who decided and who holds a lock. Only the same length keeps the encoding whole.
+	raw := strings.ReplaceAll(s.plainText(history), "@"+host, "@"+strings.Repeat("x", len(host)))
+	history = &historypb.History{}
+	s.must(history.Unmarshal([]byte(raw)))
 	data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
 	s.must(err)
 	// The host's name is in identities, and starts the names of sticky queues.

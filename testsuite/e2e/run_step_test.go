@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/testsuite/internal/lab"
 )
 
@@ -28,6 +30,19 @@ func TestUndosRunInReverseUnlessTheUpgradeSucceeds(t *testing.T) {
 	s.wantStarted("mute", "freeze", "worker-1", "tell")
 }
 
+func TestSkippingAFailedRunStepRunsItsUndo(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	s.serve()
+	mute := s.runStep("mute", "")
+	s.write("mute.sh", strings.Replace(s.read("mute.sh"), "&& exit", "&& exit 1", 1))
+	run := s.start("run", s.upgradeWith("onFailure: ask", mute, rollNodes))
+
+	s.answer(spec.VerbSkip, run.awaitQuestion(1))
+
+	run.wantSettled(4).wantOutput("the undo of step mute was run")
+	s.wantStarted("mute", "un-mute", "worker-1")
+}
+
 func TestARepairRunsAnUndoOnceThoughItsWorkerDies(t *testing.T) {
 	s := newScene(t, workers(1)...)
 	worker := s.serve()
@@ -44,6 +59,18 @@ func TestARepairRunsAnUndoOnceThoughItsWorkerDies(t *testing.T) {
 	s.await("the repair", s.held)
 	s.wantStarted("mute", "un-mute")
 	s.recordRepair("undo-terminated")
+}
+
+func TestTheReportKeepsAnUndoThatFailedInAnEarlierRepair(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	worker := s.serve()
+	s.refit(3, "run", s.upgrade(s.runStep("mute", "exit 7"), "approval: {}"), "--until", "waiting")
+	s.tool("temporal", "workflow", "terminate", "--workflow-id", s.workflowID())
+	worker.awaitOutput("the repair needs a person")
+
+	s.refit(0, "repair", s.name)
+
+	worker.await("the list of repairs", func() error { return mentions(s.refit(0, "report", s.name).output(), "the undo of step mute failed") })
 }
 
 func TestAForcedRepairNamesTheUndoThatItCannotRun(t *testing.T) {

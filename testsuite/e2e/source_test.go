@@ -50,9 +50,10 @@ resource "terraform_data" "work" {
 	return s.commit("repo")
 }
 
-func (s *scene) checkouts(stateDir string) []string {
+// checkouts lists those of the third worker.
+func (s *scene) checkouts() []string {
 	s.t.Helper()
-	found, err := filepath.Glob(s.path(stateDir + "/refit/checkouts/*/*-*"))
+	found, err := filepath.Glob(s.path("third/refit/checkouts/*/*-*"))
 	s.must(err)
 	return found
 }
@@ -110,20 +111,20 @@ func TestRunKeepsItsCommitThoughTheRefMovesAndWorkersChange(t *testing.T) {
 	s.refit(0, "report", s.name).wantOutput(from)
 
 	// The next run has a checkout of its own and the same state. A state that was left stops the one after.
-	left := s.checkouts("third")[0] + "/prod/infra/errored.tfstate"
+	left := s.checkouts()[0] + "/prod/infra/errored.tfstate"
 	next := s.upgradeWith("source: {git: "+s.path("repo")+", ref: main, dir: prod}", "terraform: {dir: infra}", "run: {exec: [./say.sh, next]}")
 	s.write("started", "")
 	s.run(0, next)
 	s.must(os.WriteFile(left, []byte("{}"), 0o600))
 	s.run(2, next).wantOutput(left)
 	s.wantStarted("next-two")
-	wantEqual(t, "the checkouts", len(s.checkouts("third")), 3)
+	wantEqual(t, "the checkouts", len(s.checkouts()), 3)
 
-	for _, checkout := range s.checkouts("third") {
+	for _, checkout := range s.checkouts() {
 		s.must(os.Chtimes(checkout, time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
 	s.moveTo("third", worker).awaitOutput("old checkouts are kept", left)
-	wantEqual(t, "the checkouts after pruning", s.checkouts("third"), []string{strings.TrimSuffix(left, "/prod/infra/errored.tfstate")})
+	wantEqual(t, "the checkouts after pruning", s.checkouts(), []string{strings.TrimSuffix(left, "/prod/infra/errored.tfstate")})
 }
 
 func TestPlanAndLocalModeWithGit(t *testing.T) {

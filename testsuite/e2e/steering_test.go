@@ -91,7 +91,7 @@ func TestApprovalsAndTheReport(t *testing.T) {
 	s.paste(2, approve).wantOutput("no upgrade is running")
 	rejected := s.report()
 
-	s.run(1, s.upgrade("approval: {timeout: 1s}")).wantOutput("nobody answered")
+	s.run(1, s.upgrade("approval: {timeout: 1s}")).wantOutput("got no answer")
 	worker.kill()
 	wantEqual(t, "the latest run's decisions", verbsOf(s.report().Decisions), nil)
 	wantEqual(t, "the earlier report", s.report("--run", rejected.RunID), rejected)

@@ -13,7 +13,6 @@ import (
 
 func TestEveryTerraformField(t *testing.T) {
 	forEachBinary(t, func(s *scene, binary string) {
-		s.serve()
 		s.write("site/terragrunt.hcl", "")
 		s.write("site/main.tf", `terraform {
   backend "kubernetes" {}
@@ -28,7 +27,9 @@ resource "terraform_data" "untargeted" {}
 output "where" { value = terraform.workspace }`)
 		s.write("backend.hcl", fmt.Sprintf("config_path = %q\n", s.Kubeconfig))
 		s.write("image.tfvars", `image = "one"`)
+		s.write("site/terraform.tfvars", `image = "overridden"`)
 		s.env = append(s.env, "TF_DATA_DIR="+s.path("by-hand"))
+		s.serve()
 		s.plain("site", "init", "-backend-config=secret_suffix=site", "-backend-config="+s.path("backend.hcl")).wantExit(0)
 		s.tool("terraform", "-chdir="+s.path("site"), "workspace", "new", "prod")
 		resources := func() string { return s.tool("terraform", "-chdir="+s.path("site"), "state", "list") }
@@ -50,7 +51,8 @@ output "where" { value = terraform.workspace }`)
 		// While the first question is open, the source changes so that more would be destroyed.
 		s.write("image.tfvars", `image = "two"`)
 		s.tool("terraform", "-chdir="+s.path("site"), "apply", "-auto-approve", "-target=terraform_data.untargeted", "-var=image=one", `-var=pools=["a"]`)
-		run = s.start("run", file(`workspace: prod, onDestroy: ask, allowDestroy: ['*["a"]']`))
+		selected := map[string]string{"terragrunt": "workspace: prod, "}[binary] // the others take the folder's own
+		run = s.start("run", file(selected+`onDestroy: ask, allowDestroy: ['*["a"]']`))
 		q = run.awaitQuestion(1)
 		wantText(s.t, q.Text, "1 change to approve", `terraform_data.pool["b"] would be replaced: forced by triggers_replace`)
 		s.write("site/main.tf", regexp.MustCompile(`.*untargeted.*`).ReplaceAllString(s.read("site/main.tf"), ""))
@@ -78,6 +80,7 @@ func (s *scene) wantNoPlanFile() {
 
 func TestTerraformTrouble(t *testing.T) {
 	forEachBinary(t, func(s *scene, binary string) {
+		s.env = append(s.env, "TG_DOWNLOAD_DIR="+s.path("downloads"))
 		s.serve()
 		file := func(dir, content, fields string) string {
 			s.remoteModule(dir, content)
@@ -119,6 +122,12 @@ exec sleep 600`), ""))
 		wantEqual(s.t, "what is left of the provisioner", string(environ), "")
 		s.answer(spec.VerbRetry, q)
 		run.wantSettled(0)
+
+		if binary == "terragrunt" {
+			ignored := file("ignored", provisioned("ignored", "echo no quota; exit 1"), "retry: {attempts: 1, delay: 0s}")
+			s.write("ignored/terragrunt.hcl", "errors {\n  ignore \"all\" {\n    ignorable_errors = [\".*\"]\n  }\n}\n")
+			s.run(1, ignored).wantOutput("no quota")
+		}
 
 		unsaved := file("unsaved", provisioned("unsaved", `kubectl patch secret tfstate-default-unsaved --patch '{"immutable": true}'`), "")
 		kept := regexp.MustCompile(`\S+errored.tfstate`).FindString(s.outcome(3, unsaved).Message)

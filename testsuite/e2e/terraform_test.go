@@ -92,3 +92,14 @@ func TestTerraformThatLeavesTheControlPlaneBehindIsNotDone(t *testing.T) {
 
 	wantText(t, status.Message, "the control plane reports "+lab.Old+", not "+lab.New)
 }
+
+func TestNoKubeletPassesTheControlPlaneAfterASkip(t *testing.T) {
+	s := newSceneAt(t, lab.Old, workers(1)...)
+	s.serve()
+	run := s.start("run", s.upgrade("onFailure: ask\nrun: {exec: [\"false\"]}", rollNodes))
+
+	s.answer(spec.VerbSkip, run.awaitQuestion(1))
+
+	run.wantSettled(1).wantOutput("worker-1 may not go to " + lab.New + " while the control plane is at " + lab.Old)
+	s.wantStarted()
+}
