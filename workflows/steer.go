@@ -81,7 +81,7 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 // printable cleans what a sender says, since it is quoted to other people's terminals.
 func printable(s string, limit int) string {
 	return strings.Map(func(r rune) rune {
-		if r < ' ' || (r >= 0x7f && r <= 0x9f) {
+		if (r < ' ' && r != '\n') || (r >= 0x7f && r <= 0x9f) {
 			return ' '
 		}
 		return r

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"net/url"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/refit-project/refit/internal/text"

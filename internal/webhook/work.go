@@ -54,9 +54,17 @@ func (l *ledger) work(ctx context.Context, log *zap.Logger) {
 	})
 }
 
+// RegisterWorkflow adds Delivery to a worker or a replayer.
+func RegisterWorkflow(r interface {
+	RegisterWorkflowWithOptions(w any, options workflow.RegisterOptions)
+},
+) {
+	r.RegisterWorkflowWithOptions(deliver, workflow.RegisterOptions{Name: workflowDelivery})
+}
+
 func (l *ledger) startWorker() (worker.Worker, error) {
 	w := worker.New(l.client, taskQueue, worker.Options{LocalActivityWorkerOnly: true, StickyScheduleToStartTimeout: time.Second})
-	w.RegisterWorkflowWithOptions(deliver, workflow.RegisterOptions{Name: workflowDelivery})
+	RegisterWorkflow(w)
 	w.RegisterActivityWithOptions(l.occupant, activity.RegisterOptions{Name: activityOccupant})
 	w.RegisterActivityWithOptions(l.receipt, activity.RegisterOptions{Name: activityReceipt})
 	if err := w.Start(); err != nil {

@@ -67,6 +67,7 @@ func TestDeliveryStartsOneRun(t *testing.T) {
 	s.wantUpgraded("worker-1")
 	wantEqual(t, "the command's arguments", s.read("arguments"), "v2\n")
 
+	s.recordWorkflow("delivered", "refit-delivery/"+s.name+"/github/first")
 	one.kill()
 	second := other.pushWhileStopping("second", "v3")
 	wantEqual(t, "the delivery that was refused as busy", second.Result, "started")
@@ -139,6 +140,7 @@ func TestDeliveryOutlastsOutages(t *testing.T) {
 
 	leave("job-3", string(expired))
 	s.startProgram("temporal", "workflow", "result", "--workflow-id", record+"job-3").wantExit(1).wantOutput("no receiver took the delivery up")
+	s.recordWorkflow("expired", record+"job-3")
 	third := send(http.StatusAccepted, "job-3", "a")
 	wantEqual(t, "the delivery whose record had expired", third.Result, "started")
 	terminate()

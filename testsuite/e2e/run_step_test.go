@@ -41,6 +41,24 @@ func TestSkippingAFailedRunStepRunsItsUndo(t *testing.T) {
 
 	run.wantSettled(4).wantOutput("the undo of step mute was run")
 	s.wantStarted("mute", "un-mute", "worker-1")
+	s.record("undo-skipped")
+}
+
+func TestACancelLetsARunStepEndBeforeItsUndo(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	s.serve()
+	s.pause("mute")
+	run := s.start("run", s.upgrade(s.runStep("mute", ""), rollNodes))
+	run.awaitStart("mute")
+
+	s.tool("temporal", "workflow", "cancel", "--workflow-id", s.workflowID())
+	run.awaitStatus("letting the command of step mute end")
+	s.wantStarted("mute")
+	s.resume("mute")
+
+	run.wantSettled(1)
+	s.wantStarted("mute", "un-mute")
+	s.record("undo-cancelled")
 }
 
 func TestARepairRunsAnUndoOnceThoughItsWorkerDies(t *testing.T) {

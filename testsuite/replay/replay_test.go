@@ -23,6 +23,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/refit-project/refit/internal/logging"
+	"github.com/refit-project/refit/internal/webhook"
+	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/workflows"
 )
@@ -32,6 +34,7 @@ func TestHistoriesReplay(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			replayer := worker.NewWorkflowReplayer()
 			workflows.Register(replayer)
+			webhook.RegisterWorkflow(replayer)
 			// Workflows read their own IDs, which a replayer would otherwise make up.
 			start := started(history)
 			original := workflow.Execution{ID: start.GetWorkflowId(), RunID: start.GetOriginalExecutionRunId()}
@@ -50,9 +53,14 @@ func TestEveryWorkflowHasHistories(t *testing.T) {
 	}
 	var registered names
 	workflows.Register(&registered)
+	webhook.RegisterWorkflow(&registered)
 	for _, name := range registered {
 		endings := []enumspb.EventType{enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED}
-		if name != spec.WorkflowRepair { // which a cancel doesn't stop
+		switch name {
+		case wire.WorkflowNotify: // one activity, with nothing after it
+			endings = endings[:1]
+		case spec.WorkflowRepair, "Delivery": // which a cancel doesn't stop, or nothing cancels
+		default:
 			endings = append(endings, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED)
 		}
 		for _, ending := range endings {
