@@ -29,6 +29,10 @@ type Finding struct {
 	Object   string   `json:"object"`
 	Message  string   `json:"message"`
 	Remedy   string   `json:"remedy"`
+	// NotChecked marks a check that could not run, so that what it looks for is unknown.
+	NotChecked bool `json:"notChecked,omitempty"`
+	// More counts the findings of this ID and severity that were left out after this one.
+	More int `json:"more,omitempty"`
 }
 
 // Severity says whether a finding stops a run.
@@ -38,6 +42,8 @@ type Severity string
 const (
 	SeverityBlocker Severity = "blocker"
 	SeverityWarning Severity = "warning"
+	// SeverityWaived is for a blocker or warning that the file's waive names.
+	SeverityWaived Severity = "waived"
 )
 
 // Blockers returns the findings that stop a run.
