@@ -2,16 +2,16 @@ package spec
 
 // Plan is what the read-only checks found: what a run would do, and what would stop it.
 type Plan struct {
-	Cluster string        `json:"cluster"`
-	From    string        `json:"from,omitempty"`
-	To      string        `json:"to,omitempty"`
-	Steps   []PlannedStep `json:"steps"`
+	Cluster string `json:"cluster"`
+	From    string `json:"from,omitempty"`
+	To      string `json:"to,omitempty"`
+	// Findings has the blockers first.
+	Findings []Finding     `json:"findings"`
+	Steps    []PlannedStep `json:"steps"`
 	// Source is the folder or commit that was checked.
 	Source PinnedSource `json:"source,omitzero"`
 	// Charts are those of the Helm steps. A run installs exactly what its own preflight found.
 	Charts []ReleaseChart `json:"charts,omitempty"`
-	// Findings has the blockers first.
-	Findings []Finding `json:"findings"`
 }
 
 // PlannedStep is what one step would do.
@@ -19,6 +19,12 @@ type PlannedStep struct {
 	Name    string `json:"name"`
 	Kind    string `json:"kind"`
 	Summary string `json:"summary"`
+	// After names an earlier step whose changes this one will start from. What is shown starts from today.
+	After string `json:"after,omitempty"`
+	// Terraform, Batches and Releases are filled in by refit plan, as far as it could tell. A run leaves them out.
+	Terraform *PlannedTerraform `json:"terraform,omitempty"`
+	Batches   []NodeBatch       `json:"batches,omitempty"`
+	Releases  []PlannedRelease  `json:"releases,omitempty"`
 }
 
 // Finding is one result of a preflight check.
@@ -29,6 +35,8 @@ type Finding struct {
 	Object   string   `json:"object"`
 	Message  string   `json:"message"`
 	Remedy   string   `json:"remedy"`
+	// Line is the line of the upgrade file, for a mistake that keeps it from being read.
+	Line int `json:"line,omitempty"`
 	// NotChecked marks a check that could not run, so that what it looks for is unknown.
 	NotChecked bool `json:"notChecked,omitempty"`
 	// More counts the findings of this ID and severity that were left out after this one.

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -34,6 +33,10 @@ func (ps problems) err() error {
 		return ps[0]
 	}
 	slices.SortStableFunc(ps, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	return ps
+}
+
+func (ps problems) Error() string {
 	lines := []string{fmt.Sprintf("%d problems:", len(ps))}
 	for _, p := range ps[:min(len(ps), maxProblems)] {
 		lines = append(lines, p.Error())
@@ -41,7 +44,7 @@ func (ps problems) err() error {
 	if more := len(ps) - maxProblems; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
-	return errors.New(strings.Join(lines, "\n  "))
+	return strings.Join(lines, "\n  ")
 }
 
 // child returns the path of a key. An unusual key is quoted.

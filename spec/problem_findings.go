@@ -1,0 +1,24 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+)
+
+// FileFindings turns the error from reading an upgrade file into blockers: one for each problem, with its line.
+func FileFindings(err error) []Finding {
+	all, several := errors.AsType[problems](err)
+	if one, ok := errors.AsType[problem](err); ok {
+		all = problems{one}
+	} else if !several && err != nil {
+		all = problems{{message: err.Error()}}
+	}
+	findings := make([]Finding, len(all))
+	for i, p := range all {
+		findings[i] = Finding{
+			ID: "file-invalid", Severity: SeverityBlocker, Object: cmp.Or(p.path, "the upgrade file"), Line: p.line,
+			Message: p.message, Remedy: "Correct that, and plan again. Nothing else was checked.",
+		}
+	}
+	return findings
+}
