@@ -65,11 +65,11 @@ func oneArgument(cmd *cobra.Command, args []string) error {
 }
 
 func addKubeconfig(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "kubeconfig", "", "kubeconfig file (default: where kubectl looks)")
+	cmd.Flags().StringVar(path, "kubeconfig", "", "kubeconfig `file` (default: where kubectl looks)")
 }
 
 func addStateDir(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "state-dir", session.DefaultStateDir(), "folder that must last through a restart")
+	cmd.Flags().StringVar(path, "state-dir", session.DefaultStateDir(), "`folder` that must last through a restart")
 }
 
 func addSettings(cmd *cobra.Command) *session.Settings {

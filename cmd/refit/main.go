@@ -47,6 +47,17 @@ func main() {
 	// A closed pipe, as after `| head`, must not kill a worker in mid-upgrade.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	err := rootCommand().Execute()
+	if code, said := errors.AsType[exitCode](err); said {
+		os.Exit(int(code))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "refit:", err)
+		os.Exit(int(exitRefused))
+	}
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "refit",
 		Short: "Run a whole Kubernetes upgrade: Terraform, nodes and Helm releases",
@@ -57,6 +68,9 @@ it starts its own Temporal and worker, and after a crash the same command resume
 
 Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any change; 3 a person is needed;
 4 done, with skipped work.`,
+		Example: `  refit plan upgrade.yaml   # changes nothing
+  refit run upgrade.yaml
+  refit status prod-eu      # from another terminal`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -65,12 +79,8 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 	})
 	root.AddCommand(planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), guardCommand(), workerCommand(), webhookCommand(), versionCommand())
 	root.AddCommand(append(steerCommands(), reportCommand())...)
-	err := root.Execute()
-	if code, said := errors.AsType[exitCode](err); said {
-		os.Exit(int(code))
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "refit:", err)
-		os.Exit(int(exitRefused))
-	}
+	addVersionFlag(root)
+	addCompletion(root)
+	groupCommands(root)
+	return root
 }

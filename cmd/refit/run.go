@@ -32,7 +32,10 @@ func runCommand() *cobra.Command {
 		Short: "Start an upgrade, or attach to the same one, and follow it",
 		Long: `Start an upgrade and follow it. If the same one is running, attach to it; a different one is refused.
 
-In local mode Ctrl-C cancels the upgrade and cleans up. Otherwise it only detaches.`,
+In local mode Ctrl-C cancels the upgrade and cleans up. Otherwise it only detaches.
+
+Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any change; 3 a person is needed,
+or the run was left before its end; 4 done, with skipped work.`,
 		Example: "  refit run upgrade.yaml\n  TEMPORAL_ADDRESS=temporal:7233 refit run upgrade.yaml --output json\n" +
 			"  refit run upgrade.yaml --set version=v1.34.3 --until waiting",
 		Args: oneArgument,

@@ -16,9 +16,11 @@ import (
 
 func statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "status [CLUSTER]",
-		Short:   "Show where a cluster's upgrade stands or how its last one ended, or list the running ones",
-		Example: "  refit status prod-eu\n  refit status",
+		Use:   "status [CLUSTER]",
+		Short: "Show where an upgrade stands, or list the running ones",
+		Long: `Show where a cluster's upgrade stands and what it waits for, or how its last one ended. With no cluster,
+list the running upgrades. Exits 0 however the run is going.`,
+		Example: "  refit status prod-eu\n  refit status prod-eu --output json\n  refit status",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return fmt.Errorf("status takes one cluster or none, and got %d. Usage: %s", len(args), cmd.UseLine())

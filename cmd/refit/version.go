@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -8,25 +9,48 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// distVersion is set by make dist. Other builds have what Go reads from the checkout.
+var distVersion string
+
 type buildInfo struct {
 	Version  string `json:"version"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
 }
 
+func thisBuild() buildInfo {
+	var module string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		module = info.Main.Version
+	}
+	return buildInfo{Version: cmp.Or(distVersion, module, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+}
+
+func (b buildInfo) String() string {
+	return fmt.Sprintf("refit %s, %s, %s", b.Version, b.Go, b.Platform)
+}
+
 func versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print refit's version", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print refit's version",
+		Example: "  refit version\n  refit version --output json",
+		Args:    cobra.NoArgs,
+	}
 	out := addOutput(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		b := buildInfo{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-		if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-			b.Version = info.Main.Version
-		}
 		if out.isJSON() {
-			return printJSON(b)
+			return printJSON(thisBuild())
 		}
-		_, err := fmt.Printf("refit %s, %s, %s\n", b.Version, b.Go, b.Platform)
+		_, err := fmt.Println(thisBuild())
 		return err
 	}
 	return cmd
+}
+
+// addVersionFlag declares the flag itself, since cobra's own would take -v too.
+func addVersionFlag(root *cobra.Command) {
+	root.Version = thisBuild().String()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "print refit's version")
 }
