@@ -8,6 +8,9 @@ import (
 
 // bind stores a parsed value in v, expanding its text, and reports what doesn't fit.
 func (d *decoder) bind(n *node, v reflect.Value, path string, in scope) {
+	if d.isUnfilled(n.text, n.line, path) {
+		return
+	}
 	switch target := v.Addr().Interface().(type) {
 	case *json.RawMessage:
 		*target = d.appendFreeForm(nil, n, path, in)

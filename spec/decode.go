@@ -23,7 +23,7 @@ func DecodeWith(data []byte, params map[string]string) (Upgrade, error) {
 	d.lines[""] = root.line
 	d.bind(root, reflect.ValueOf(&u).Elem(), "", scope{})
 	d.validate(u)
-	if err := d.problems.err(); err != nil {
+	if err := d.refusal(u); err != nil {
 		return Upgrade{}, err
 	}
 
@@ -37,6 +37,8 @@ func DecodeWith(data []byte, params map[string]string) (Upgrade, error) {
 // decoder is the state of one call of Decode.
 type decoder struct {
 	problems problems
+	// unfilled has the places among the problems that are only still to be filled in.
+	unfilled []problem
 	// given has the values that replace the params' defaults.
 	given map[string]string
 	// lines has the line of each path that the file sets.

@@ -27,6 +27,9 @@ type scope struct {
 
 // expand replaces the expressions in a value, once: what they stand for is not read again.
 func (d *decoder) expand(n *node, path string, in scope) (string, bool) {
+	if d.isUnfilled(n.text, n.line, path) {
+		return "", false
+	}
 	var out strings.Builder
 	for rest := n.text; ; {
 		before, after, found := strings.Cut(rest, opening)
@@ -101,7 +104,7 @@ var versionForms = map[string]func(version.Version) string{
 }
 
 func (d *decoder) checkKey(e entry, path string) {
-	if strings.Contains(e.key, opening) {
+	if !d.isUnfilled(e.key, e.line, path) && strings.Contains(e.key, opening) {
 		d.reject(e.line, child(path, e.key), "a key can't hold ${{, since only values expand; write the key out")
 	}
 }

@@ -49,7 +49,7 @@ func addProfile(cmd *cobra.Command, name *string) {
 	})
 }
 
-func printJSON[T spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult | steered | buildInfo](value T) error {
+func printJSON[T spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult | steered | drafted | buildInfo](value T) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

@@ -77,7 +77,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w. See: %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), guardCommand(), workerCommand(), webhookCommand(), versionCommand())
+	root.AddCommand(initCommand(), planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), guardCommand(), workerCommand(), webhookCommand(), versionCommand())
 	root.AddCommand(append(steerCommands(), reportCommand())...)
 	addVersionFlag(root)
 	addCompletion(root)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/refit-project/refit/internal/logging"
 	"github.com/refit-project/refit/internal/preflight"
 	"github.com/refit-project/refit/internal/render"
+	"github.com/refit-project/refit/spec"
 )
 
 func planCommand() *cobra.Command {
@@ -29,6 +31,9 @@ func planCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		logging.New(os.Stderr, zap.ErrorLevel)
 		u, dir, err := readUpgrade(args[0], set)
+		if unfinished, ok := errors.AsType[preflight.Unfinished](err); ok {
+			return showPlan(out, preflight.CheckUnfinished(cmd.Context(), unfinished, kubeconfig, kubeContext))
+		}
 		if err != nil {
 			return err
 		}
@@ -41,15 +46,19 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if out.isJSON() {
-			err = printJSON(plan)
-		} else {
-			err = render.Plan(os.Stdout, plan)
-		}
-		if err == nil && len(plan.Blockers()) > 0 {
-			return exitRefused
-		}
-		return err
+		return showPlan(out, plan)
 	}
 	return cmd
+}
+
+func showPlan(out *output, plan spec.Plan) (err error) {
+	if out.isJSON() {
+		err = printJSON(plan)
+	} else {
+		err = render.Plan(os.Stdout, plan)
+	}
+	if err == nil && len(plan.Blockers()) > 0 {
+		return exitRefused
+	}
+	return err
 }

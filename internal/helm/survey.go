@@ -33,6 +33,8 @@ type Stored struct {
 type StoredRevision struct {
 	Number  int
 	Objects []Object
+	// Chart and ChartVersion are from the chart's own metadata.
+	Chart, ChartVersion string
 	// ApplyMethod is set only by Helm 4: "ssa" for server-side apply, or "csa".
 	ApplyMethod string
 	// Unreadable is true for a record that can't be decoded.
@@ -111,10 +113,16 @@ func decodeRecord(data []byte) (StoredRevision, error) {
 		plain = unpacked
 	}
 	var record struct {
-		Manifest    string
+		Manifest string
+		Chart    struct {
+			Metadata struct{ Name, Version string }
+		}
 		Hooks       []*release.Hook
 		ApplyMethod string `json:"apply_method"`
 	}
 	err = json.NewDecoder(io.LimitReader(plain, maxRecord)).Decode(&record)
-	return StoredRevision{Objects: objectsOf(record.Manifest, record.Hooks), ApplyMethod: record.ApplyMethod}, err
+	return StoredRevision{
+		Objects: objectsOf(record.Manifest, record.Hooks), ApplyMethod: record.ApplyMethod,
+		Chart: record.Chart.Metadata.Name, ChartVersion: record.Chart.Metadata.Version,
+	}, err
 }

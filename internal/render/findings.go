@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func tally(all []spec.Finding) string {
 // findings groups findings by ID. A remedy that neighbours share is given once, after the last of them.
 func findings(m mark, all []spec.Finding) []line {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b spec.Finding) int {
-		return cmp.Or(strings.Compare(a.ID, b.ID), strings.Compare(a.Object, b.Object))
+		return cmp.Or(strings.Compare(a.ID, b.ID), cmp.Compare(a.Line, b.Line), strings.Compare(a.Object, b.Object))
 	})
 	var lines []line
 	for len(all) > 0 {
@@ -49,8 +50,14 @@ func findings(m mark, all []spec.Finding) []line {
 		}
 		lines = append(lines, line{m, all[0].ID})
 		shown := all[:min(size, maxGroup)]
+		if all[0].Line > 0 { // each needs an edit of its own
+			shown = all[:size]
+		}
 		for i, f := range shown {
 			prefix := "  "
+			if f.Line > 0 {
+				prefix += fmt.Sprintf("line %d: ", f.Line)
+			}
 			if f.Object != "" {
 				prefix += f.Object + ": "
 			}

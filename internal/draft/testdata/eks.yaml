@@ -1,0 +1,29 @@
+# Written by refit init. Replace each FILL_IN, or delete what you don't need. Then: refit plan
+# Kubernetes v1.33.5-eks-3025e55 (EKS), with 3 nodes.
+# Workers by eks.amazonaws.com/nodegroup: general (1), gpu (1).
+apiVersion: refit/v1
+kind: Upgrade
+cluster: "arn:aws:eks:eu-west-1:111122223333:cluster/prod"
+version: FILL_IN  # the version to reach, such as 1.34
+steps:
+  # Without Terraform, put your own command in this step's place: - run: {exec: [./upgrade-cluster.sh]}
+  - terraform:
+      dir: FILL_IN  # the folder of the cluster's root module
+      vars: {FILL_IN: "${{ version.minor }}"}  # the name of the module's variable for the version
+      # With the terraform-aws-modules/eks module, add allowDestroy: ["module.NAME.time_sleep.this[0]"].
+      expect: {controlPlaneVersion: "${{ version }}"}
+    validate: {timeout: 1h}
+  # The step above has the nodes rolled. This one waits until they and their workloads are back.
+  - nodes:
+      # This leaves out 1 node without the label.
+      selector: eks.amazonaws.com/nodegroup
+      upgrade: {managed: {}, timeout: 3h}
+  # Left out, as managed by Argo CD: shop/cart.
+  # Left out, as managed by Flux: shop/db.
+  # Keep the releases to upgrade. A chart is a path or oci://HOST/PATH/NAME:VERSION. For one in a repository,
+  # write its name, and add repo and version. A release keeps the values that it was given.
+  - helm:
+      releases:
+        - name: argocd
+          namespace: argocd
+          chart: FILL_IN  # the new chart for argocd/argocd, which has argo-cd 8.1.2

@@ -1,0 +1,64 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/spec"
+)
+
+// Unfinished is the error of decoding a file whose only fault is that it has places to fill in.
+type Unfinished interface {
+	error
+	Unfinished() (upgrade spec.Upgrade, places []spec.Finding)
+}
+
+// CheckUnfinished names the places, and what would stop the file's node rolls whatever their version and commands.
+func CheckUnfinished(ctx context.Context, unfinished Unfinished, kubeconfig, kubeContext string) spec.Plan {
+	u, places := unfinished.Unfinished()
+	c, err := cluster.Open(u.Cluster, kubeconfig, cmp.Or(kubeContext, u.Cluster))
+	if err != nil {
+		return spec.Plan{Cluster: u.Cluster, To: u.Version, Steps: []spec.PlannedStep{}, Findings: append(places, spec.Finding{
+			ID: "cluster-unreachable", Severity: spec.SeverityBlocker, Object: "the kubeconfig", NotChecked: true,
+			Message: "Nothing in the cluster could be checked: " + err.Error(),
+		})}
+	}
+	defer c.Close()
+	plan, _ := Check(ctx, Subject{Upgrade: bareRolls(u), Dir: ".", Cluster: c}) // an outage is a finding too
+	plan.To, plan.Source, plan.Steps = u.Version, spec.PinnedSource{}, []spec.PlannedStep{}
+	for _, step := range u.Steps {
+		summary := "not checked until the file is filled in"
+		if step.Nodes != nil {
+			summary = "checked in part, as if all of its nodes were due: not its version or its commands"
+		}
+		plan.Steps = append(plan.Steps, spec.PlannedStep{Name: step.Name, Kind: step.Kind(), Summary: summary})
+	}
+	plan.Findings = slices.Concat(places, plan.Findings)
+	return plan
+}
+
+// bareRolls keeps of an upgrade only which nodes it drains, and how. A revision that no node has makes all of them due.
+func bareRolls(u spec.Upgrade) spec.Upgrade {
+	bare := u
+	bare.Version, bare.Revision = "", spec.Revision{Text: "its target"}
+	bare.Source, bare.Validate.Checks, bare.Steps = spec.Source{}, nil, nil
+	for _, step := range u.Steps {
+		if step.Nodes == nil {
+			continue
+		}
+		n := *step.Nodes
+		n.Hooks, n.Upgrade = nil, spec.Action{}
+		// The cluster's Plans may turn out to be a systemUpgrade's templates, so they must not count as rivals yet.
+		if follows(step.Nodes) || step.Nodes.Upgrade.SystemUpgrade != nil {
+			n.Upgrade.Managed = &spec.Managed{}
+		}
+		if n.Surge != nil {
+			n.Surge = &spec.Surge{Max: n.Surge.Max}
+		}
+		step.Nodes, step.Version, step.Validate.Checks = &n, "", nil
+		bare.Steps = append(bare.Steps, step)
+	}
+	return bare
+}
