@@ -4,10 +4,27 @@
 TOOLS := go run ./testsuite/cmd/tools
 MODULES := . $(patsubst %/go.mod,%,$(wildcard testsuite/tools/*/go.mod))
 
-.PHONY: build tools test lint demo demo-stop
+.PHONY: build dist tools test lint vulncheck demo demo-stop
 
 build:
 	go build -o bin/refit ./cmd/refit
+
+# For example: make dist VERSION=v1.0.0 PLATFORMS=linux/arm64. Needs GNU tar and sha256sum.
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+dist:
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=refit_$(VERSION)_$${os}_$$arch; \
+		echo dist/$$name.tar.gz; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -buildvcs=false \
+			-ldflags '-s -w -X main.distVersion=$(VERSION)' -o dist/$$name/refit ./cmd/refit; \
+		cp LICENSE dist/$$name; \
+		tar -czf dist/$$name.tar.gz -C dist --owner=0 --group=0 --mode=go=rX $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && sha256sum *.tar.gz >SHA256SUMS
 
 tools:
 	@$(TOOLS) lab >/dev/null
@@ -22,6 +39,10 @@ lint:
 	go vet ./...
 	bin=$$($(TOOLS) golangci-lint) && "$$bin/golangci-lint" run ./...
 	bin=$$($(TOOLS) workflowcheck) && "$$bin/workflowcheck" $(addprefix -config ,$(wildcard workflows/workflowcheck.yaml)) ./workflows/... ./internal/webhook/...
+
+# Not part of lint: it needs Go's vulnerability database, and its verdict changes with no commit.
+vulncheck:
+	bin=$$($(TOOLS) govulncheck) && "$$bin/govulncheck" ./cmd/refit
 
 # KEEP=1 leaves the lab running until demo-stop.
 demo:

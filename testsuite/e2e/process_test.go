@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -24,7 +25,7 @@ type process struct {
 // start starts refit.
 func (s *scene) start(args ...string) *process {
 	s.t.Helper()
-	return s.startProgram("refit", args...)
+	return s.startProgram(cmp.Or(s.binary, "refit"), args...)
 }
 
 // refit runs refit to its end, and wants that exit code.

@@ -21,6 +21,8 @@ type scene struct {
 	dir string
 	// name is the cluster's name in upgrade files.
 	name string
+	// binary is the path of another refit than the lab's.
+	binary string
 	// env is added to every command's environment.
 	env []string
 	// temporal is nil in local mode.

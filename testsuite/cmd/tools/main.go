@@ -31,7 +31,7 @@ func install(ctx context.Context, names []string) error {
 	// "lab" stands for all that the tests run, which is everything but the linters.
 	if slices.Equal(names, []string{"lab"}) {
 		names = slices.DeleteFunc(slices.Clone(known), func(name string) bool {
-			return name == tools.GolangciLint.Name || name == tools.Workflowcheck.Name
+			return name == tools.GolangciLint.Name || name == tools.Workflowcheck.Name || name == tools.Govulncheck.Name
 		})
 	}
 	if len(names) == 0 {

@@ -1,6 +1,6 @@
 // Package tools installs the pinned programs that the lab and the linters need.
 //
-// etcd, kwok and workflowcheck are built from the modules in testsuite/tools. The rest
+// Those that have a module in testsuite/tools are built from it. The rest
 // come from conda-forge when micromamba is on PATH, and otherwise from their makers,
 // verified against the published checksums. Kubernetes publishes its servers only for
 // Linux, so elsewhere the lab needs micromamba.

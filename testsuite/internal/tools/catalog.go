@@ -39,6 +39,7 @@ var (
 	Etcd          = Tool{Name: "etcd", goPackage: "go.etcd.io/etcd/server/v3"}
 	Kwok          = Tool{Name: "kwok", goPackage: "sigs.k8s.io/kwok/cmd/kwok"}
 	Workflowcheck = Tool{Name: "workflowcheck", goPackage: "go.temporal.io/sdk/contrib/tools/workflowcheck"}
+	Govulncheck   = Tool{Name: "govulncheck", goPackage: "golang.org/x/vuln/cmd/govulncheck"}
 	Temporal      = single("temporal", devserver.Version, "temporalio-cli", devserver.Release())
 	Kubectl       = single("kubectl", NewKubernetes, "kubernetes-client", kubernetesRelease("kubectl", NewKubernetes))
 	Terraform     = terraform("1.15.5")
@@ -63,7 +64,7 @@ func All() []Tool {
 	return []Tool{
 		Etcd, Kwok, ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
 		Temporal, Kubectl, Terraform, Tofu, Terragrunt, HelmProvider, Helm, Helm4, Actionlint, GolangciLint, Workflowcheck,
-		DockerCompose, Prometheus,
+		DockerCompose, Prometheus, Govulncheck,
 	}
 }
 
