@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/refit-project/refit/testsuite/internal/lab"
+	"github.com/refit-project/refit/testsuite/internal/upgrader"
 )
 
 func TestInitThenPlanThenRun(t *testing.T) {
@@ -53,6 +54,40 @@ func TestInitThenPlanThenRun(t *testing.T) {
 
 	s.wantUpgraded("worker-1", "worker-2")
 	wantEqual(t, "the tags", []string{s.tag("ingress"), s.tag("metrics")}, []string{"2.0", "1.0"})
+}
+
+const helmChartCRD = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: helmcharts.helm.cattle.io}
+spec:
+  group: helm.cattle.io
+  scope: Namespaced
+  names: {kind: HelmChart, plural: helmcharts}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`
+
+func TestInitReadsOtherOwnersAndAWorkerRefusesTheMark(t *testing.T) {
+	s := newScene(t, lab.Node{Name: "worker-1", Version: lab.Old, Labels: map[string]string{"auto": "yes"}})
+	s.install("ingress")
+	s.tool("kubectl", "apply", "--server-side", "--force-conflicts", "-f", s.write("kinds.yaml", helmChartCRD+"---\n"+upgrader.BareCRD))
+	s.tool("kubectl", "wait", "--for=condition=Established", "--timeout=2m", "crd/plans.upgrade.cattle.io", "crd/helmcharts.helm.cattle.io")
+	owners := s.write("owners.yaml", idlePlan+`---
+{apiVersion: helm.cattle.io/v1, kind: HelmChart, metadata: {name: ingress, namespace: kube-system}, spec: {targetNamespace: platform}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: kubeadm-config, namespace: kube-system}}
+`)
+	s.tool("kubectl", "apply", "-f", owners)
+
+	s.refit(0, "init", s.path("first.yaml"))
+	s.refit(0, "init", s.path("second.yaml"), "--kubeconfig", s.nodeReader()).
+		wantOutput("Could not read whether kubeadm", "Could not read system-upgrade Plans")
+	s.tool("kubectl", "delete", "-f", owners)
+	s.must(mentions(s.read("first.yaml"), "preset: kubeadm", "Plans: default/latest", "managed by helm-controller: platform/ingress"))
+
+	s.serve()
+	temporalCLI{s, s.workflowID()}.upgrade(`{"nodes": {"upgrade": {"exec": ["./node.sh", "FILL_IN"]}}}`).
+		wantSettled(1).wantOutput("exec[1]: still has FILL_IN")
+	s.wantStarted()
 }
 
 // nodeReader returns a kubeconfig whose user may only list nodes.
