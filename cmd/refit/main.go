@@ -68,7 +68,8 @@ it starts its own Temporal and worker, and after a crash the same command resume
 
 Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any change; 3 a person is needed;
 4 done, with skipped work.`,
-		Example: `  refit plan upgrade.yaml   # changes nothing
+		Example: `  refit init                # writes upgrade.yaml
+  refit plan upgrade.yaml   # changes nothing
   refit run upgrade.yaml
   refit status prod-eu      # from another terminal`,
 		SilenceErrors: true,
