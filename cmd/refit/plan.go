@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 
@@ -24,7 +25,7 @@ func planCommand() *cobra.Command {
 		Example: "  refit plan upgrade.yaml",
 		Args:    oneArgument,
 	}
-	out := addOutput(cmd)
+	out := addOutput(cmd, "markdown")
 	addSet(cmd, &set)
 	addKubeconfig(cmd, &kubeconfig)
 	cmd.Flags().StringVar(&kubeContext, "context", "", "kubeconfig context (default: the file's cluster)")
@@ -35,14 +36,12 @@ func planCommand() *cobra.Command {
 			return showPlan(out, preflight.CheckUnfinished(cmd.Context(), unfinished, kubeconfig, kubeContext))
 		}
 		if err != nil {
+			if out.format != "text" { // a pipeline's log gets the error too
+				_ = showPlan(out, spec.Plan{Findings: spec.FileFindings(err), Steps: []spec.PlannedStep{}})
+			}
 			return err
 		}
-		c, err := cluster.Open(u.Cluster, kubeconfig, cmp.Or(kubeContext, u.Cluster))
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		plan, err := checkHere(cmd.Context(), preflight.Subject{Upgrade: u, Dir: dir, Cluster: c})
+		plan, err := planHere(cmd.Context(), preflight.Subject{Upgrade: u, Dir: dir}, kubeconfig, cmp.Or(kubeContext, u.Cluster))
 		if err != nil {
 			return err
 		}
@@ -51,10 +50,33 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
+const planAgain = "Mend that, and plan again. Nothing else was checked."
+
+func planHere(ctx context.Context, s preflight.Subject, kubeconfig, kubeContext string) (_ spec.Plan, err error) {
+	if s.Cluster, err = cluster.Open(s.Upgrade.Cluster, kubeconfig, kubeContext); err != nil {
+		return unchecked(s.Upgrade, spec.Finding{ID: "cluster-unreachable", Object: "kubeconfig", Message: err.Error(), Remedy: planAgain}), nil
+	}
+	defer s.Cluster.Close()
+	return checkHere(ctx, s)
+}
+
+// unchecked is the plan of an upgrade whose checks could not begin.
+func unchecked(u spec.Upgrade, why spec.Finding) spec.Plan {
+	why.Severity, why.NotChecked = spec.SeverityBlocker, true
+	plan := spec.Plan{Cluster: u.Cluster, To: u.Version, Findings: []spec.Finding{why}}
+	for _, step := range u.Steps {
+		plan.Steps = append(plan.Steps, spec.PlannedStep{Name: step.Name, Kind: step.Kind(), Summary: "not checked"})
+	}
+	return plan
+}
+
 func showPlan(out *output, plan spec.Plan) (err error) {
-	if out.isJSON() {
+	switch {
+	case out.isJSON():
 		err = printJSON(plan)
-	} else {
+	case out.format == "markdown":
+		err = render.PlanMarkdown(os.Stdout, plan)
+	default:
 		err = render.Plan(os.Stdout, plan)
 	}
 	if err == nil && len(plan.Blockers()) > 0 {

@@ -39,10 +39,13 @@ func checkHere(ctx context.Context, s preflight.Subject) (spec.Plan, error) {
 		s.Source = s.Dir.Describe(ctx)
 	} else {
 		if s.Source, s.Dir, err = checkouts.Pin(ctx, "plan", from); err != nil {
-			return spec.Plan{}, source.Refusal(from, err)
+			return unchecked(s.Upgrade, spec.Finding{
+				ID: "source-missing", Object: "source.git", Message: source.Refusal(from, err).Error(), Remedy: planAgain,
+			}), context.Cause(ctx)
 		}
 		s.Dir = checkouts.Locate(s.Dir)
 	}
+	s.Details = true
 	plan, _ := preflight.Check(ctx, s) // an outage is a finding too
 	return plan, context.Cause(ctx)
 }

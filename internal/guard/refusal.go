@@ -15,6 +15,8 @@ const (
 	maxPaths  = 5
 	// maxPasted keeps the message well inside a Temporal payload.
 	maxPasted = 200
+
+	ifIntended = "If that is intended, "
 )
 
 // Refusal returns nothing when allowDestroy covers every destructive change.
@@ -30,9 +32,9 @@ func Refusal(changes []Change, allowDestroy []string) string {
 	}
 	lines := append([]string{fmt.Sprintf("the plan has %s that allowDestroy doesn't cover:", destructive(j.refused))}, j.refused.lines(true)...)
 	addresses, all := j.refused.addresses()
-	advice := "If that is intended, put this line in the terraform step:"
+	advice := ifIntended + "put this line in the terraform step:"
 	if !all {
-		advice = fmt.Sprintf("If that is intended, use patterns with * in the terraform step. This line allows the first %d:", len(addresses))
+		advice = ifIntended + fmt.Sprintf("use patterns with * in the terraform step. This line allows the first %d:", len(addresses))
 	}
 	return strings.Join(append(lines, advice, "  "+allowLine(slices.Concat(allowDestroy, addresses))), "\n")
 }

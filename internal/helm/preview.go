@@ -29,6 +29,16 @@ func Preview(ctx context.Context, c *cluster.Cluster, dir source.Dir, r spec.Rel
 	if err != nil {
 		return nil, err
 	}
+	manifests, err := s.render(ctx, dir, r, kubernetes)
+	var objects []Object
+	for _, manifest := range manifests {
+		objects = append(objects, objectsIn(manifest)...)
+	}
+	return objects, err
+}
+
+// render returns the text of each template.
+func (s *session) render(ctx context.Context, dir source.Dir, r spec.Release, kubernetes string) (manifests []string, _ error) {
 	var files map[string]string
 	if err := call(ctx, func() (err error) {
 		files, err = s.preview(dir, r, kubernetes)
@@ -36,13 +46,12 @@ func Preview(ctx context.Context, c *cluster.Cluster, dir source.Dir, r spec.Rel
 	}); err != nil {
 		return nil, err
 	}
-	var objects []Object
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {
-			objects = append(objects, objectsIn(files[name])...)
+			manifests = append(manifests, files[name])
 		}
 	}
-	return objects, nil
+	return manifests, nil
 }
 
 func (s *session) preview(dir source.Dir, r spec.Release, kubernetes string) (map[string]string, error) {

@@ -76,19 +76,20 @@ func (c *censor) HandleWarningHeader(_ int, _, warning string) {
 func (k *kubeClient) Build(manifest io.Reader, validate bool) (kube.ResourceList, error) {
 	resources, err := k.Client.Build(manifest, validate)
 	for _, r := range resources {
-		object, ok := r.Object.(*unstructured.Unstructured)
-		if !ok || object.GetKind() != "Secret" {
-			continue
-		}
-		name := "Secret " + r.Name
-		k.censor.learn(name, object.Object["stringData"])
-		data, _ := object.Object["data"].(map[string]any)
-		k.censor.learn(name, data)
-		for key, value := range data {
-			if plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(value)); err == nil {
-				k.censor.learn(name+"."+key, string(plain))
-			}
+		if object, ok := r.Object.(*unstructured.Unstructured); ok && object.GetKind() == "Secret" {
+			k.censor.learnSecret("Secret "+r.Name, object)
 		}
 	}
 	return resources, err
+}
+
+func (c *censor) learnSecret(name string, secret *unstructured.Unstructured) {
+	c.learn(name, secret.Object["stringData"])
+	data, _ := secret.Object["data"].(map[string]any)
+	c.learn(name, data)
+	for key, value := range data {
+		if plain, err := base64.StdEncoding.DecodeString(fmt.Sprint(value)); err == nil {
+			c.learn(name+"."+key, string(plain))
+		}
+	}
 }

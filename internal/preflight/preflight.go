@@ -31,6 +31,8 @@ type Subject struct {
 	Charts        *helm.Charts
 	// Self is the run that asks, if any. Its own marks are no obstacle.
 	Self mark.Owner
+	// Details asks for what each step would do, which is too much for a run's history.
+	Details bool
 }
 
 // Check runs every check. One that can't run is a blocker, never a pass. The
@@ -62,6 +64,8 @@ func Check(ctx context.Context, s Subject) (spec.Plan, error) {
 	c.removedAPIs(ctx)
 	if sourceFound {
 		c.userChecks(ctx)
+		c.terraformPlans(ctx)
+		c.details(ctx)
 	}
 	return c.sorted(), c.outage
 }
@@ -95,6 +99,8 @@ type checker struct {
 	surveyed bool
 	// releases has those that the file upgrades, by their name in findings.
 	releases map[string]*fileRelease
+	// pinned has the releases whose charts could be loaded, with local charts.
+	pinned map[releaseInStep]spec.Release
 }
 
 func (c *checker) report(r rule, object, remedy, format string, args ...any) {

@@ -34,7 +34,7 @@ func (c *checker) terraformStep(step spec.Step) string {
 			"An earlier apply could not save its state, and left it in %s.", path)
 	}
 	c.applyFromInside(object)
-	return "plan " + step.Terraform.Dir + ", guard the plan and apply it (the plan is made during the run)"
+	return "plan " + step.Terraform.Dir + ", guard the plan and apply it"
 }
 
 func hasModule(dir string) bool {

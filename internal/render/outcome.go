@@ -44,7 +44,7 @@ func outcome(s spec.Status, settled bool) []line {
 	switch blockers, _ := split(s.Findings); {
 	case s.Phase == spec.PhaseRefused && len(blockers) > 0:
 		// The message only repeats them.
-		lines = append(findings(markFailed, blockers), line{m, title + ": " + text.Count(len(blockers), "blocker") + "."})
+		lines = append(findings(markFailed, blockers), line{m, title + ": " + text.Count(total(blockers), "blocker") + "."})
 	case s.Message != "":
 		lines = paragraph(m, title+": ", "  ", s.Message)
 	default:

@@ -2,32 +2,43 @@ package render
 
 import (
 	"io"
+	"slices"
 
 	"github.com/refit-project/refit/spec"
 )
 
-// Plan prints what a run would do, what would block it, and the verdict.
+// Plan prints what would block a run, what it would do, and the verdict.
 func Plan(w io.Writer, p spec.Plan) error {
 	lines := append([]line{{text: heading(p.Cluster, p.From, p.To)}}, sourceLines(p.Source)...)
+	if len(p.Findings) > 0 {
+		lines = append(lines, line{})
+		for _, s := range sections(p.Findings) {
+			lines = append(lines, findings(s.mark, s.findings)...)
+		}
+		lines = append(lines, line{})
+	}
 	nameColumns := 0
 	for _, step := range p.Steps {
 		nameColumns = max(nameColumns, columns(oneLine(step.Name)))
 	}
 	for _, step := range p.Steps {
 		lines = append(lines, paragraph(markPending, pad(step.Name, nameColumns+2), pad("", nameColumns+4), step.Summary)...)
+		for _, detail := range stepDetails(step) {
+			lines = append(lines, line{text: "    " + detail})
+		}
 	}
+	return write(w, append(lines, line{}, planVerdict(p)))
+}
 
-	blockers, warnings := split(p.Findings)
-	if len(p.Findings) > 0 {
-		lines = append(lines, line{})
-		lines = append(lines, findings(markFailed, blockers)...)
-		lines = append(lines, findings(markWarning, warnings)...)
+func planVerdict(p spec.Plan) line {
+	counts := tally(p.Findings)
+	switch {
+	case len(p.Blockers()) > 0:
+		return line{markFailed, "A run would be refused: " + counts + "."}
+	case slices.ContainsFunc(p.Findings, func(f spec.Finding) bool { return f.NotChecked }):
+		return line{markQuestion, "No blocker was found, but not everything could be checked: " + counts + "."}
+	case counts != "":
+		return line{markDone, "Nothing blocks this upgrade: " + counts + "."}
 	}
-	verdict := line{markDone, "Nothing blocks this upgrade."}
-	if len(blockers) > 0 {
-		verdict = line{markFailed, "A run would be refused: " + tally(p.Findings) + "."}
-	} else if len(warnings) > 0 {
-		verdict.text = "Nothing blocks this upgrade: " + tally(p.Findings) + "."
-	}
-	return write(w, append(lines, line{}, verdict))
+	return line{markDone, "Nothing blocks this upgrade."}
 }

@@ -85,8 +85,8 @@ func TestOutcomes(t *testing.T) {
 func TestPlan(t *testing.T) {
 	var out strings.Builder
 	p := spec.Plan{Cluster: "prod", From: "v1.33.6", To: "v1.34.3", Steps: []spec.PlannedStep{{Name: "nodes", Summary: "5 nodes"}, {Name: "helm", Summary: "argocd"}}}
-	const steps = "prod: v1.33.6 → v1.34.3\n· nodes  5 nodes\n· helm   argocd\n\n"
-	same(t, &out, Plan(&out, p), steps+"✓ Nothing blocks this upgrade.\n")
+	const head, steps = "prod: v1.33.6 → v1.34.3\n", "· nodes  5 nodes\n· helm   argocd\n\n"
+	same(t, &out, Plan(&out, p), head+steps+"✓ Nothing blocks this upgrade.\n")
 
 	for i := 7; i > 0; i-- {
 		f := warning
@@ -94,7 +94,8 @@ func TestPlan(t *testing.T) {
 		p.Findings = append(p.Findings, f)
 	}
 	p.Findings = append(p.Findings, blocker)
-	same(t, &out, Plan(&out, p), steps+`✗ no-chart
+	same(t, &out, Plan(&out, p), head+`
+✗ no-chart
   ./c: not found
     → Fix the path.
 ! node-cordoned
@@ -106,7 +107,7 @@ func TestPlan(t *testing.T) {
     → It stays so.
   and 2 more
 
-✗ A run would be refused: 1 blocker, 7 warnings.
+`+steps+`✗ A run would be refused: 1 blocker, 7 warnings.
 `)
 }
 

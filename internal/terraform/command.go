@@ -24,10 +24,11 @@ import (
 // state. Killing it sooner would lose the state and leave it locked.
 const stopGrace = time.Hour
 
+const shebang = "#!/bin/sh\n"
+
 // terragruntShim makes Terragrunt take terraform's commands. Its own retries are
 // off, since they would apply a plan twice. A workspace that was selected would stay so in its cache.
-const terragruntShim = `#!/bin/sh
-case $1 in init | workspace) ;; *) [ -z %[2]s ] || export TF_WORKSPACE=%[2]s ;; esac
+const terragruntShim = `case $1 in init | workspace) ;; *) [ -z %[2]s ] || export TF_WORKSPACE=%[2]s ;; esac
 exec %[1]s run --non-interactive --no-auto-retry --no-color --tf-forward-stdout --log-level error -- "$@"
 `
 
@@ -43,17 +44,22 @@ func (s *session) prepare() (err error) {
 	}
 	if s.Spec.Binary == spec.BinaryTerragrunt {
 		shim := filepath.Join(s.scratch, "terragrunt")
-		err := os.WriteFile(shim, fmt.Appendf(nil, terragruntShim, text.Shell(s.program), text.Shell(s.Spec.Workspace)), 0o700)
+		err := os.WriteFile(shim, fmt.Appendf([]byte(shebang), terragruntShim, text.Shell(s.program), text.Shell(s.Spec.Workspace)), 0o700)
 		s.program = shim
 		return err
 	}
 	// Both settings are kept in .terraform, which another run or a person may be using.
 	if s.Spec.Workspace != "" || len(s.Spec.BackendConfig) > 0 {
-		selected, _ := os.ReadFile(source.Dir(s.Spec.Dir).Path(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "environment")))
+		selected, _ := os.ReadFile(s.inOwnDataDir("environment"))
 		s.Spec.Workspace = cmp.Or(s.Spec.Workspace, strings.TrimSpace(string(selected)))
 		return os.Setenv("TF_DATA_DIR", s.DataDir)
 	}
 	return nil
+}
+
+// inOwnDataDir is the path of a file that a plain terraform init keeps for the module.
+func (s *session) inOwnDataDir(name string) string {
+	return source.Dir(s.Spec.Dir).Path(filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), name))
 }
 
 // call gives each command a new handle: a writer stays attached to an old one,
@@ -64,7 +70,11 @@ func (s *session) call(ctx context.Context, verb string, command func(*tfexec.Te
 		return err
 	}
 	start, err := s.output.Seek(0, io.SeekEnd)
-	if err = errors.Join(err, tf.SetWaitDelay(stopGrace)); err != nil {
+	grace := stopGrace
+	if s.preview {
+		grace = previewGrace
+	}
+	if err = errors.Join(err, tf.SetWaitDelay(grace)); err != nil {
 		return err
 	}
 	s.out.Final, s.out.Lock = false, nil

@@ -1,4 +1,4 @@
-// Package terraform plans and applies through terraform-exec. It must run inside
+// Package terraform plans and applies through terraform-exec. A Job must run inside
 // the runner: the library has terraform killed when its parent dies.
 package terraform
 
@@ -52,6 +52,8 @@ type Outcome struct {
 	Changes  []guard.Change `json:"changes,omitempty"`
 	Releases []Release      `json:"releases,omitempty"`
 	Rollers  Rollers        `json:"rollers,omitzero"`
+	// ReadsData is true if the module has a data source, through which another module's apply could change its plan.
+	ReadsData bool `json:"-"`
 	// Host is where the plan was made, as a lock from there would name it.
 	Host string `json:"host,omitempty"`
 	// Digest stands for the value of the output, if the module has it.
@@ -86,6 +88,8 @@ type session struct {
 	secrets redact.Secrets
 	// wantsVars and notSaved describe the last error.
 	wantsVars, notSaved bool
+	// preview is true for a plan that takes no lock, and is never applied.
+	preview bool
 }
 
 // Run does the job, logging to output. When ctx ends, terraform is interrupted
@@ -147,11 +151,15 @@ func (s *session) plan(ctx context.Context) error {
 	s.out.Releases, s.out.Rollers, s.out.Final = releases(plan), rollers(plan), err != nil
 	s.out.Pending = s.out.Pending || len(s.out.Changes) > 0 // a wrapper may have lost the exit code
 	s.out.Host, _ = os.Hostname()
+	s.out.ReadsData = plan.Config != nil && readsData(plan.Config.RootModule)
 	return err
 }
 
 func (s *session) planOptions() ([]tfexec.PlanOption, error) {
 	options := []tfexec.PlanOption{tfexec.Out(s.PlanFile)}
+	if s.preview {
+		options = append(options, tfexec.Lock(false))
+	}
 	files, err := s.varFiles()
 	for _, path := range files {
 		options = append(options, tfexec.VarFile(path))

@@ -129,6 +129,7 @@ func TestRunKeepsItsCommitThoughTheRefMovesAndWorkersChange(t *testing.T) {
 
 func TestPlanAndLocalModeWithGit(t *testing.T) {
 	s := newScene(t)
+	s.tool("kubectl", "create", "namespace", "pinned") // for the module's backend
 	s.write("repo/prod/stateless/main.tf", `output "a" { value = 1 }`)
 	pinned := s.edition("one")
 	s.git("repo", "tag", "--annotate", "--message=v1", "v1")

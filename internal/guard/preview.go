@@ -1,0 +1,40 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// Preview is what a step that has just started would make of a plan.
+func Preview(changes []Change, p Policy) spec.PlannedTerraform {
+	planned := spec.PlannedTerraform{Verdict: Judge(changes, p, Consent{}).public(), Changes: make([]spec.ResourceChange, len(changes))}
+	for i, c := range changes {
+		planned.Changes[i] = spec.ResourceChange{
+			Address: c.Address, Actions: c.Actions, Updated: c.Updated, ForcedBy: c.Paths, Deposed: c.Deposed,
+			Destructive: c.Destructive(), Verdict: Judge(changes[i:i+1], p, Consent{}).public(),
+		}
+	}
+	return planned
+}
+
+func (v Verdict) public() spec.Verdict {
+	switch {
+	case v.Refusal != "":
+		return spec.VerdictRefused
+	case v.Question != "":
+		return spec.VerdictAsks
+	}
+	return spec.VerdictPasses
+}
+
+// Objection is Refusal in two parts: what would be destroyed, and how to allow it.
+func Objection(changes []Change, allowDestroy []string) (cause, remedy string) {
+	lines := strings.Split(Refusal(changes, allowDestroy), "\n")
+	advice := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, ifIntended) })
+	if advice < 0 {
+		return "", ""
+	}
+	return strings.Join(lines[:advice], "\n"), strings.Join(lines[advice:], "\n")
+}

@@ -1,0 +1,123 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/helm"
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/spec"
+)
+
+var notCompared = rule{"release-changes-not-checked", spec.SeverityWarning}
+
+type releaseInStep struct{ step, namespace, name string }
+
+// details says what the nodes and Helm steps would do.
+func (c *checker) details(ctx context.Context) {
+	if !c.Details {
+		return
+	}
+	// lastStep has the step that last changed each node and release.
+	lastStep := map[string]string{}
+	for i, step := range c.Upgrade.Steps {
+		planned := &c.plan.Steps[i]
+		touch := func(object string) {
+			planned.After, lastStep[object] = cmp.Or(planned.After, lastStep[object]), step.Name
+		}
+		switch {
+		case Past(step, c.plan.From):
+		case step.Nodes != nil:
+			planned.Batches = c.batches(ctx, step)
+			for _, batch := range planned.Batches {
+				for _, node := range batch.Nodes {
+					touch("node " + node.Name)
+				}
+			}
+		case step.Helm != nil:
+			for _, r := range step.Helm.Releases {
+				planned.Releases = append(planned.Releases, c.compare(ctx, step, r))
+				touch("release " + r.Namespace + "/" + r.Name)
+			}
+		}
+	}
+}
+
+func (c *checker) batches(ctx context.Context, step spec.Step) (planned []spec.NodeBatch) {
+	n, selection := step.Nodes, c.selection(step)
+	selected, _ := selection.Select(c.nodes) // decoding has checked the selector
+	var batches []roll.Batch
+	policy := drain.Others()
+	if follows(n) {
+		batches = selection.ManagedBatches(selected)
+	} else {
+		limit := n.MaxUnavailable
+		if n.Surge != nil {
+			limit = n.Surge.Max
+		}
+		policy = drain.NewPolicy(n.Drain)
+		batches = roll.Budget{Queue: selection.Order(selected), Limit: limit.Of(len(selected)), Canary: *n.Canary}.Batches()
+	}
+	if len(batches) == 0 {
+		return nil
+	}
+	versions, all := map[string]string{}, map[string]bool{}
+	for i := range selected {
+		versions[selected[i].Name], all[selected[i].Name] = selected[i].Status.NodeInfo.KubeletVersion, true
+	}
+	pods := c.podsLeaving(ctx, policy, all)
+	for _, batch := range batches {
+		nodes := make([]spec.PlannedNode, len(batch.Nodes))
+		for i, node := range batch.Nodes {
+			slices.Sort(pods[node.Name])
+			nodes[i] = spec.PlannedNode{Name: node.Name, Version: versions[node.Name], Pods: pods[node.Name]}
+		}
+		planned = append(planned, spec.NodeBatch{Kind: batch.Kind, Group: batch.Group, Nodes: nodes})
+	}
+	return planned
+}
+
+// podsLeaving names the pods that would leave each node. It returns nil if they can't be listed.
+func (c *checker) podsLeaving(ctx context.Context, policy drain.Policy, nodes map[string]bool) map[string][]string {
+	names := make(map[string][]string, len(nodes))
+	for node := range nodes {
+		names[node] = []string{}
+	}
+	if *policy.Enabled && !c.read(ctx, "pods and disruption budgets", func() error {
+		pods, err := c.leaving(ctx, policy, nodes)
+		for i := range pods {
+			names[pods[i].Spec.NodeName] = append(names[pods[i].Spec.NodeName], drain.Name(&pods[i]))
+		}
+		return err
+	}) {
+		return nil
+	}
+	return names
+}
+
+func (c *checker) compare(ctx context.Context, step spec.Step, r spec.Release) spec.PlannedRelease {
+	object, planned := "release "+r.Namespace+"/"+r.Name, spec.PlannedRelease{Namespace: r.Namespace, Name: r.Name}
+	local, usable := c.pinned[releaseInStep{step.Name, r.Namespace, r.Name}]
+	if !usable {
+		return planned
+	}
+	planned.To = helm.Describe(c.Dir, local)
+	if slices.ContainsFunc(c.plan.Findings, func(f spec.Finding) bool {
+		return f.Object == object && (f.ID == badValues.id || f.ID == notChecked.id || f.ID == missingRelease.id)
+	}) {
+		return planned
+	}
+	c.read(ctx, object, func() (err error) {
+		if planned.From, planned.Objects, err = helm.Compare(ctx, c.Cluster, c.Dir, local); !errors.Is(err, helm.ErrNotRendered) {
+			return err
+		}
+		c.report(notCompared, object, "Unless an earlier step brings what it needs, this step will fail. To see why, run helm upgrade with --dry-run=server.",
+			"Its changes are unknown: %v.", err)
+		c.plan.Findings[len(c.plan.Findings)-1].NotChecked = true
+		return nil
+	})
+	return planned
+}

@@ -1,0 +1,34 @@
+package preflight
+
+import (
+	"os"
+
+	"github.com/refit-project/refit/internal/checks"
+	"github.com/refit-project/refit/internal/helm"
+	"github.com/refit-project/refit/internal/redact"
+	"github.com/refit-project/refit/internal/terraform"
+)
+
+// Secrets gathers what commands and Terraform must not be quoted on. It takes the
+// files of every step, since any command can read them.
+func (s Subject) Secrets() redact.Secrets {
+	known := redact.Secrets{}
+	known.AddEnvironment(os.Environ())
+	known.AddCredentials(redact.Unnamed, s.Cluster.Secrets()...)
+	terraform.AddVariables(known, os.Environ())
+	checks.AddTokens(known, s.Dir, s.Upgrade.Validate.Checks)
+	for _, step := range s.Upgrade.Steps {
+		checks.AddTokens(known, s.Dir, step.Validate.Checks)
+		if t := step.Terraform; t != nil {
+			for _, path := range terraform.ValueFiles(terraform.Locate(*t, s.Dir)) {
+				terraform.AddVarFile(known, path)
+			}
+		}
+		if step.Helm != nil {
+			for _, r := range step.Helm.Releases {
+				helm.AddValuesFiles(known, s.Dir.Paths(r.ValuesFiles))
+			}
+		}
+	}
+	return known
+}

@@ -1,0 +1,148 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/refit-project/refit/internal/await"
+	"github.com/refit-project/refit/internal/guard"
+	"github.com/refit-project/refit/internal/terraform"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+const maxPlanError = 4 << 10
+
+var (
+	destroys   = rule{"terraform-destroys", spec.SeverityBlocker}
+	planFailed = rule{"terraform-plan-failed", spec.SeverityBlocker}
+)
+
+// before is what a run will have done when it comes to a step.
+type before struct {
+	// changed is true once any step but an approval has run.
+	changed bool
+	// applied has the Terraform steps whose plans are not known to be empty.
+	applied []spec.Step
+}
+
+// terraformPlans plans and guards the Terraform steps. A run leaves out its first change, which
+// guards its own plan in time, and the plans that could refuse nothing yet.
+func (c *checker) terraformPlans(ctx context.Context) {
+	var so before
+	for i, step := range c.Upgrade.Steps {
+		if step.Approval != nil || Past(step, c.plan.From) {
+			continue
+		}
+		if step.Terraform != nil {
+			wanted := c.Details || (so.changed && c.outage == nil && so.sameState(step) == "")
+			if !wanted || !c.terraformPlan(ctx, step, so, &c.plan.Steps[i]) {
+				so.applied = append(so.applied, step)
+			}
+		}
+		so.changed = true
+	}
+}
+
+// sameState names the last step that will have changed this one's state.
+func (b before) sameState(step spec.Step) string {
+	t := step.Terraform
+	for _, earlier := range slices.Backward(b.applied) {
+		if e := earlier.Terraform; filepath.Clean(e.Dir) == filepath.Clean(t.Dir) && e.Workspace == t.Workspace && slices.Equal(e.BackendConfig, t.BackendConfig) {
+			return earlier.Name
+		}
+	}
+	return ""
+}
+
+// reliesOn names the last step whose apply may change this one's plan. Terragrunt has dependencies beside data sources.
+func (b before) reliesOn(step spec.Step, plan terraform.Outcome) string {
+	if len(b.applied) > 0 && (plan.ReadsData || step.Terraform.Binary == spec.BinaryTerragrunt) {
+		return b.applied[len(b.applied)-1].Name
+	}
+	return b.sameState(step)
+}
+
+// terraformPlan reports whether the step is known to have nothing to apply.
+func (c *checker) terraformPlan(ctx context.Context, step spec.Step, so before, planned *spec.PlannedStep) (empty bool) {
+	object, t := "step "+step.Name, step.Terraform
+	planned.Summary = t.Dir + ": not planned"
+	if c.cannotPlan(object) {
+		return false
+	}
+	plan, err := c.previewModule(ctx, terraform.Locate(*t, c.Dir))
+	if ctx.Err() != nil {
+		c.outage = ctx.Err()
+		return false
+	}
+	if err != nil {
+		r, remedy := planFailed, "Mend that, or plan with credentials that can read the state and the resources."
+		if so.changed {
+			r.severity, remedy = spec.SeverityWarning, "Mend that, unless an earlier step does. The run plans and guards this step when it comes to it."
+		}
+		c.report(r, object, remedy, "What it would change or destroy is unknown: %s", text.Clip(err.Error(), maxPlanError))
+		c.plan.Findings[len(c.plan.Findings)-1].NotChecked = true
+		return false
+	}
+	planned.Summary, planned.After = t.Dir+": "+guard.Summary(plan.Changes), so.reliesOn(step, plan)
+	if plan.Pending && len(plan.Changes) == 0 {
+		planned.Summary = t.Dir + ": only outputs change"
+	}
+	policy := guard.Policy{AllowDestroy: t.AllowDestroy, AskToDestroy: t.OnDestroy == spec.OnDestroyAsk, AskAlways: t.Approval}
+	if c.Details {
+		planned.Terraform = new(guard.Preview(plan.Changes, policy))
+	}
+	c.guardPlan(object, plan.Changes, policy, planned.After)
+	if !so.changed {
+		c.planRollers(ctx, step, plan.Rollers)
+	}
+	return !plan.Pending && planned.After == ""
+}
+
+// cannotPlan is true if a finding has said why a plan would fail, or would start from the wrong state.
+func (c *checker) cannotPlan(object string) bool {
+	causes := []rule{missingModule, badVarFile, missingProgram, unsavedState, localState}
+	return slices.ContainsFunc(c.plan.Findings, func(f spec.Finding) bool {
+		return f.Object == object && slices.ContainsFunc(causes, func(r rule) bool { return r.id == f.ID })
+	})
+}
+
+func (c *checker) previewModule(ctx context.Context, t spec.Terraform) (plan terraform.Outcome, err error) {
+	if c.Details { // a run's own init would write it anyway
+		restore := terraform.KeepLockFile(t.Dir)
+		defer func() { err = errors.Join(err, restore()) }()
+	}
+	await.Say(ctx, "planning "+t.Dir)
+	defer await.Say(ctx, "")
+	return terraform.Preview(ctx, t, c.Secrets())
+}
+
+func (c *checker) guardPlan(object string, changes []guard.Change, policy guard.Policy, after string) {
+	refusal := guard.Judge(changes, policy, guard.Consent{}).Refusal
+	cause, remedy := guard.Objection(changes, policy.AllowDestroy)
+	warning := destroys
+	warning.severity = spec.SeverityWarning
+	switch {
+	case cause == "" && refusal == "":
+	case after != "":
+		c.report(warning, object, "The run guards it again after step "+after+". "+remedy, "It may plan differently after step %s, but today %s", after, cmp.Or(cause, refusal))
+	case refusal != "":
+		c.report(destroys, object, cmp.Or(remedy, "Or take approval out of the step."), "The guard refuses it: %s", cmp.Or(cause, refusal))
+	default:
+		c.report(warning, object, remedy, "The run will stop and ask, since %s", cause)
+	}
+}
+
+// planRollers makes the check that follows the guard in a run.
+func (c *checker) planRollers(ctx context.Context, step spec.Step, found terraform.Rollers) {
+	c.read(ctx, "system-upgrade Plans", func() error {
+		refusal, err := BeforeApply(ctx, c.Subject, step.Name, found.Written, found.Deleted)
+		if refusal != "" && err == nil {
+			c.report(rivalPlan, "step "+step.Name, "Change the module or the upgrade file as that says.", "Its apply would be refused: %s", refusal)
+		}
+		return err
+	})
+}
