@@ -158,6 +158,9 @@ var listLimits = map[reflect.Type]int{
 	reflect.TypeFor[[]Check]():   maxChecks,
 	reflect.TypeFor[[]Moment]():  len(moments),
 	reflect.TypeFor[[]Release](): maxReleases,
+
+	reflect.TypeFor[[]Route]():       maxRoutes,
+	reflect.TypeFor[[]EventFilter](): maxEvents,
 }
 
 func (d *decoder) bindMap(n *node, v reflect.Value, path string, in scope) {

@@ -38,7 +38,8 @@ func DecodeWith(data []byte, params map[string]string) (Upgrade, error) {
 type decoder struct {
 	problems problems
 	// unfilled has the places among the problems that are only still to be filled in.
-	unfilled []problem
+	unfilled  []problem
+	isWebhook bool
 	// given has the values that replace the params' defaults.
 	given map[string]string
 	// lines has the line of each path that the file sets.
@@ -54,8 +55,11 @@ type decoder struct {
 
 // reject reports a value that can't be read.
 func (d *decoder) reject(line int, path, format string, args ...any) {
+	if d.problems.full() {
+		return
+	}
 	d.broken[path] = true
-	d.problems = append(d.problems, problem{line, path, fmt.Sprintf(format, args...)})
+	d.problems.add(problem{line, path, fmt.Sprintf(format, args...)})
 }
 
 // invalid reports a value that is missing or wrong, at the nearest line that the file has.
@@ -72,5 +76,5 @@ func (d *decoder) invalid(path, format string, args ...any) {
 			break
 		}
 	}
-	d.problems = append(d.problems, problem{line, path, fmt.Sprintf(format, args...)})
+	d.problems.add(problem{line, path, fmt.Sprintf(format, args...)})
 }

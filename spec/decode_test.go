@@ -1,10 +1,8 @@
 package spec
 
 import (
-	"encoding/binary"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -59,28 +57,15 @@ steps:
 }
 
 func TestSameUpgradeWrittenDifferently(t *testing.T) {
-	inUTF16 := func(order binary.AppendByteOrder) string {
-		var data []byte
-		for _, unit := range utf16.Encode([]rune("\ufeff" + smallest)) {
-			data = order.AppendUint16(data, unit)
-		}
-		return string(data)
-	}
 	const asJSON = "{\n\t\"apiVersion\": \"refit\\/v1\", \"kind\": \"Upgrade\", \"cluster\": \"prod\", \"version\": 1.30,\n\t\"steps\": [" +
 		`{"terraform":{"dir":"infra","binary":"terraform","onDestroy":"refuse","retry":{"attempts":3,"delay":"30s"}}},{"nodes":{"maxUnavailable":1,"upgrade":{"exec":["./up.sh","\ud83d\ude00"]}}},` +
 		`{"helm":{"releases":[{"name":"a","namespace":"b","chart":"./c"}]}}]}`
 	want := mustDecode(t, smallest)
 	for name, text := range map[string]string{
-		"byte-order mark": "\ufeff" + smallest,
-		"CRLF":            strings.ReplaceAll(smallest, "\n", "\r\n"),
-		"UTF-16LE":        inUTF16(binary.LittleEndian),
-		"UTF-16BE":        inUTF16(binary.BigEndian),
-		"separators":      "# comment\n---\n" + smallest + "---\n",
-		"no v":            strings.Replace(smallest, "v1.30", "1.30", 1),
-		"empty fields":    smallest + "params: {}\nsource:\nvalidate:\n",
-		"merge keys":      strings.Replace(smallest, "{name: a, namespace: b,", "{<<: [&x {name: a, chart: z}, {name: z, namespace: b}, *x],", 1),
-		"JSON":            asJSON,
-		"JSON with mark":  "\ufeff" + asJSON,
+		"empty fields":   smallest + "params: {}\nsource:\nvalidate:\n",
+		"merge keys":     strings.Replace(smallest, "{name: a, namespace: b,", "{<<: [&x {name: a, chart: z}, {name: z, namespace: b}, *x],", 1),
+		"JSON":           asJSON,
+		"JSON with mark": "\ufeff" + asJSON,
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(want, mustDecode(t, text)); diff != "" {

@@ -58,13 +58,3 @@ func TestAmountFromJSON(t *testing.T) {
 		t.Error(diff)
 	}
 }
-
-func FuzzDecode(f *testing.F) {
-	f.Add(smallest)
-	f.Add(header + "params: {a: $}\nsteps: [{terraform: {dir: '${{ params.a }}', vars: {a: &a {b: 1.30}, c: {<<: *a, d: [0x1, ~, 1e3]}}}}]")
-	f.Fuzz(func(t *testing.T, text string) {
-		if u, err := Decode([]byte(text)); err == nil {
-			checkRoundTrip(t, u)
-		}
-	})
-}

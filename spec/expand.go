@@ -68,6 +68,9 @@ func (d *decoder) lookUp(name string, in scope) (string, error) {
 	if d.expanded > maxTextBytes {
 		return "", errReported
 	}
+	if d.isWebhook {
+		return "", errors.New("this file has no expressions; write the value out, or $${{ for the characters themselves")
+	}
 	if param, ok := strings.CutPrefix(name, "params."); ok {
 		if d.broken["params"] || d.broken[child("params", param)] {
 			return "", errReported

@@ -31,6 +31,9 @@ func fieldByName(v reflect.Value, names []string, name string) reflect.Value {
 }
 
 func (d *decoder) unknownField(e entry, t reflect.Type, path string) {
+	if d.problems.full() {
+		return
+	}
 	at, names := child(path, e.key), fieldNames(t)
 	if slices.Contains(unsupported[t], e.key) {
 		d.reject(e.line, at, "this version of refit doesn't support %s; remove it", e.key)
@@ -38,6 +41,12 @@ func (d *decoder) unknownField(e entry, t reflect.Type, path string) {
 	}
 	near := nearest(e.key, slices.Concat(names, unsupported[t]))
 	switch {
+	case e.stray:
+		d.reject(e.line, at, "unknown field; inside { }, put text that has a comma in quotes")
+		return
+	case path == "" && strings.HasPrefix(e.key, "x-"):
+		d.reject(e.line, at, "unknown field; put an anchor where its value is first used")
+		return
 	case near == "":
 		d.reject(e.line, at, "unknown field; the fields here are %s", strings.Join(names, ", "))
 		return

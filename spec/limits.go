@@ -26,6 +26,12 @@ const (
 	maxClusterBytes  = 200
 	maxReleaseName   = 53 // Helm's own limit.
 	maxProblems      = 20
+	maxKeptProblems  = 1000
+	// maxPathBytes is where a path in a message stops growing. Only free-form values go so deep.
+	maxPathBytes = 200
+
+	maxRoutes = 1000
+	maxEvents = 100
 )
 
 const shrink = "move large values into files that the steps read, such as valuesFiles"

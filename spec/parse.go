@@ -1,14 +1,11 @@
 package spec
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/refit-project/refit/internal/yamlfile"
 )
 
 // node is a parsed value, the same for YAML and JSON.
@@ -27,6 +24,8 @@ type entry struct {
 	key   string
 	line  int
 	value *node
+	// stray marks a key with no value inside { }, which is often the rest of a text with a comma.
+	stray bool
 }
 
 type nodeKind int
@@ -56,18 +55,11 @@ func (n *node) describe() string {
 // parse returns the file's one document. An error means that it can't be read any further.
 func (d *decoder) parse(data []byte) (*node, error) {
 	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("the file is larger than %d MiB; %s", maxFileBytes>>20, shrink)
+		return nil, fmt.Errorf("the file is larger than %d MiB; %s", maxFileBytes>>20, d.shrink())
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := yamlfile.Text(data)
 	if err != nil {
-		return nil, fmt.Errorf("the file is not text: %w; save it as UTF-8", err)
-	}
-	line := 0
-	for content := range bytes.Lines(text) {
-		line++
-		if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
-			return nil, problem{line: line, message: "the file is not UTF-8 text; save it as UTF-8"}
-		}
+		return nil, err
 	}
 	// The YAML parser refuses some valid JSON, such as surrogate pairs.
 	if json.Valid(text) {
@@ -78,6 +70,14 @@ func (d *decoder) parse(data []byte) (*node, error) {
 
 var errEmpty = errors.New("the file is empty; an upgrade needs apiVersion, kind, cluster and steps")
 
+// shrink is the fix for a file that is too large.
+func (d *decoder) shrink() string {
+	if d.isWebhook {
+		return "share the routes out among several receivers"
+	}
+	return shrink
+}
+
 // count charges one value to the limits.
 func (d *decoder) count(line, depth int, text string) error {
 	d.values++
@@ -86,7 +86,7 @@ func (d *decoder) count(line, depth int, text string) error {
 	case depth > maxDepth:
 		return problem{line: line, message: fmt.Sprintf("values are nested more than %d deep; flatten them, and check that no alias refers to itself", maxDepth)}
 	case d.values > maxValues || d.text > maxTextBytes:
-		return problem{line: line, message: fmt.Sprintf("the file has more than %d values or %d MiB of text, counting each use of an alias; %s", maxValues, maxTextBytes>>20, shrink)}
+		return problem{line: line, message: fmt.Sprintf("the file has more than %d values or %d MiB of text, counting each use of an alias; %s", maxValues, maxTextBytes>>20, d.shrink())}
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (d *decoder) count(line, depth int, text string) error {
 // addEntry adds a key to a mapping, unless seen has it already.
 func (d *decoder) addEntry(n *node, seen map[string]int, path string, e entry) {
 	if first, ok := seen[e.key]; ok {
-		d.problems = append(d.problems, problem{e.line, child(path, e.key), fmt.Sprintf("duplicate key, first set on line %d; keep one of them", first)})
+		d.problems.add(problem{e.line, child(path, e.key), fmt.Sprintf("duplicate key, first set on line %d; keep one of them", first)})
 		return
 	}
 	seen[e.key] = e.line

@@ -1,43 +1,31 @@
 package spec
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/refit-project/refit/internal/yamlfile"
 )
 
 func (d *decoder) parseYAML(source []byte) (*node, error) {
-	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(source)); ; {
-		var document yaml.Node
-		err := documents.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, syntaxProblem(source, err)
-		}
-		if len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
-			continue // A stray --- at either end.
-		}
-		if root != nil {
-			return nil, problem{line: document.Line, message: "a second document starts here; a file holds one upgrade, so remove it or give it a file of its own"}
-		}
-		root = document.Content[0]
+	documents, err := yamlfile.Documents(source)
+	if err != nil {
+		return nil, err
 	}
-	if root == nil {
+	if len(documents) == 0 {
 		return nil, errEmpty
 	}
-	return d.fromYAML(root, "", 0)
+	if err := yamlfile.AtMostOne(documents); err != nil {
+		return nil, err
+	}
+	return d.fromYAML(documents[0].Content[0], "", 0)
 }
 
 // fromYAML converts a value, with its aliases and merge keys resolved.
 func (d *decoder) fromYAML(y *yaml.Node, path string, depth int) (*node, error) {
 	n := &node{line: y.Line}
-	y = resolve(y)
+	y = yamlfile.Resolve(y)
 	if err := d.count(n.line, depth, y.Value); err != nil {
 		return nil, err
 	}
@@ -68,19 +56,12 @@ var scalarKinds = map[string]nodeKind{
 	"!!str": textNode, "!!timestamp": textNode, "!!merge": textNode,
 }
 
-func resolve(y *yaml.Node) *yaml.Node {
-	if y.Kind == yaml.AliasNode {
-		return y.Alias
-	}
-	return y
-}
-
 func (d *decoder) mappingFromYAML(n *node, y *yaml.Node, path string, depth int) error {
 	n.kind = mapNode
 	seen := map[string]int{}
 	var merged []*node
 	for i := 0; i+1 < len(y.Content); i += 2 {
-		key, line := resolve(y.Content[i]), y.Content[i].Line
+		key, line := yamlfile.Resolve(y.Content[i]), y.Content[i].Line
 		if key.Kind != yaml.ScalarNode {
 			return problem{line, path, "a key must be text; put text that starts with { or [ in quotes, and write an expression as ${{ params.NAME }}"}
 		}
@@ -90,7 +71,8 @@ func (d *decoder) mappingFromYAML(n *node, y *yaml.Node, path string, depth int)
 		case err != nil:
 			return err
 		case key.ShortTag() != "!!merge":
-			d.addEntry(n, seen, path, entry{key.Value, line, value})
+			stray := y.Style&yaml.FlowStyle != 0 && i > 0 && value.kind == nullNode && value.text == ""
+			d.addEntry(n, seen, path, entry{key.Value, line, value, stray})
 		case value.kind == listNode:
 			merged = append(merged, value.items...)
 		default:

@@ -24,6 +24,15 @@ func (p problem) Error() string {
 
 type problems []problem
 
+// full bounds the memory and the work that a file of nothing but mistakes can take.
+func (ps problems) full() bool { return len(ps) > maxKeptProblems }
+
+func (ps *problems) add(p problem) {
+	if !ps.full() {
+		*ps = append(*ps, p)
+	}
+}
+
 // err lists the problems in the file's order, or returns nil when there is none.
 func (ps problems) err() error {
 	switch len(ps) {
@@ -37,18 +46,25 @@ func (ps problems) err() error {
 }
 
 func (ps problems) Error() string {
-	lines := []string{fmt.Sprintf("%d problems:", len(ps))}
+	over := ""
+	if ps.full() {
+		over, ps = "over ", ps[:maxKeptProblems]
+	}
+	lines := []string{fmt.Sprintf("%s%d problems:", over, len(ps))}
 	for _, p := range ps[:min(len(ps), maxProblems)] {
 		lines = append(lines, p.Error())
 	}
 	if more := len(ps) - maxProblems; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
+		lines = append(lines, fmt.Sprintf("and %s%d more", over, more))
 	}
 	return strings.Join(lines, "\n  ")
 }
 
 // child returns the path of a key. An unusual key is quoted.
 func child(path, key string) string {
+	if len(path) > maxPathBytes {
+		return path
+	}
 	if !simpleName.MatchString(key) {
 		return path + "[" + quote(key) + "]"
 	}
@@ -58,7 +74,12 @@ func child(path, key string) string {
 	return path + "." + clip(key)
 }
 
-func item(path string, i int) string { return path + "[" + strconv.Itoa(i) + "]" }
+func item(path string, i int) string {
+	if len(path) > maxPathBytes {
+		return path
+	}
+	return path + "[" + strconv.Itoa(i) + "]"
+}
 
 func parent(path string) string { return path[:max(strings.LastIndexAny(path, ".["), 0)] }
 

@@ -3,6 +3,8 @@ package spec
 import (
 	"cmp"
 	"errors"
+
+	"github.com/refit-project/refit/internal/yamlfile"
 )
 
 // FileFindings turns the error from reading an upgrade file into blockers: one for each problem, with its line.
@@ -10,6 +12,8 @@ func FileFindings(err error) []Finding {
 	all, several := errors.AsType[problems](err)
 	if one, ok := errors.AsType[problem](err); ok {
 		all = problems{one}
+	} else if m, ok := errors.AsType[yamlfile.Mistake](err); ok {
+		all = problems{{line: m.Line, message: m.Message}}
 	} else if !several && err != nil {
 		all = problems{{message: err.Error()}}
 	}

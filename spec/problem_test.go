@@ -1,12 +1,13 @@
 package spec
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/refit-project/refit/internal/yamlfile/yamltest"
 )
 
 func refusal(t *testing.T, text string) string {
@@ -24,10 +25,6 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 	vars := func(text string) string { return step("terraform: {dir: a, vars: " + text + "}") }
 	release := func(fields string) string { return step("helm: {releases: [{" + fields + "}]}") }
 	valid := step("terraform: {dir: a}")
-	bomb := "{a0: &a0 [x, x]"
-	for i := range 30 {
-		bomb += fmt.Sprintf(", a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
-	}
 	for _, tc := range []struct{ text, want string }{
 		{"# nothing\n", "the file is empty"},
 		{"```yaml\n" + valid + "```\n", "line 1: a Markdown fence"},
@@ -70,7 +67,7 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{step("{version: 1.35, terraform: {dir: a}}") + "version: 1.34\n", "line 5: steps[0].version: v1.35 is past the upgrade's version v1.34"},
 		{step("{version: 1.34, terraform: {dir: a}}\n  - {version: 1.33, terraform: {dir: a}}"), "line 6: steps[1].version: v1.33 is before v1.34 of steps[0]"},
 		{step("terraform: {dir: a, expect: {controlPlaneVersion: new}}"), `line 5: steps[0].terraform.expect.controlPlaneVersion: "new" is not`},
-		{step("terraform: {dir: a, allowDestroy: [*all]}"), `line 5: "*all" refers to no anchor`},
+		{step("terraform: {dir: a, allowDestroy: [*all]}"), "line 5: an alias refers to no anchor"},
 		{step("nodes: {upgrade: {ssh: {}}}"), "line 5: steps[0].nodes.upgrade.ssh: runs nothing"},
 		{step("nodes: {upgrade: {exec: ./up.sh}}"), `line 5: steps[0].nodes.upgrade.exec: found "./up.sh"; write a list`},
 		{step("nodes: {upgrade: {exec: [x, ${{ version }}]}}"), "line 5: not valid YAML: did not find expected ',' or ']'; inside [ ] or { }, put an expression in quotes"},
@@ -107,7 +104,7 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{vars("{a: !vault b}"), `line 5: steps[0].terraform.vars.a: "!vault" is read as a YAML tag`},
 		{vars("&a {a: *a}"), "line 5: values are nested more than 48 deep"},
 		{strings.Repeat("[", 99) + strings.Repeat("]", 99), "line 1: values are nested more than 48 deep"},
-		{vars(bomb + "}"), "line 5: the file has more than 150000 values"},
+		{vars(yamltest.Bomb()), "line 5: the file has more than 150000 values"},
 		{vars("{a: '"+strings.Repeat("${{params.p}}", 999)+"'}") + "params: {p: " + strings.Repeat("x", 9999) + "}", "line 5: steps[0].terraform.vars.a: expressions expand to more than 2 MiB"},
 		{vars("{a: " + strings.Repeat("x", maxEncodedBytes) + "}"), "the upgrade takes 262"},
 		{valid + strings.Repeat("#", maxFileBytes), "the file is larger than 1 MiB"},

@@ -47,7 +47,7 @@ type EventFilter struct {
 // DecodeWebhook reads the receiver's configuration as strictly as Decode does an
 // upgrade file, and fills in its defaults. It opens none of the files named there.
 func DecodeWebhook(data []byte) (Webhook, error) {
-	d := &decoder{lines: map[string]int{}, broken: map[string]bool{}}
+	d := &decoder{isWebhook: true, lines: map[string]int{}, broken: map[string]bool{}}
 	root, err := d.parse(data)
 	if errors.Is(err, errEmpty) {
 		return Webhook{}, errors.New("the file is empty; the receiver needs apiVersion, kind and routes")

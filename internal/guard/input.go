@@ -29,7 +29,7 @@ const (
 // scan passes on each change of the one plan or preview in r. An error says what
 // r holds instead, and quotes none of it.
 func scan(r io.Reader, found func(Change)) error {
-	input := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), lookAhead)
+	input := bufio.NewReaderSize(transform.NewReader(limitPlan(r, maxPlanBytes), unicode.BOMOverride(transform.Nop)), lookAhead)
 	start, err := skipWrapper(input)
 	if err != nil {
 		return err
@@ -42,6 +42,9 @@ func scan(r io.Reader, found func(Change)) error {
 	terraform, pulumi := &terraformPlan{stream: s, found: found}, &pulumiPreview{stream: s, found: found}
 	var has members
 	s.object(has.watch(terraform.fields(), pulumi.fields(), telltales(s)))
+	if s.decoder.StackDepth() >= maxNesting {
+		return errDeep
+	}
 	if err := cmp.Or(has.otherDocument(), unreadable(s.broken)); err != nil {
 		return err
 	}
@@ -114,6 +117,10 @@ func unreadable(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, errLargePlan):
+		return errLargePlan
+	case errors.Is(err, errLongString):
+		return errLongString
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("it is truncated: the JSON stops before its end. " + makeEither)
 	case isSyntax:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -24,8 +25,11 @@ type stream struct {
 }
 
 func newStream(r io.Reader) *stream {
+	input := &limited{Reader: r, limit: maxStringBytes, err: errLongString}
 	// To find repeated names, the decoder would keep every key of every value.
-	return &stream{decoder: jsontext.NewDecoder(r, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))}
+	decoder := jsontext.NewDecoder(input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	input.used = decoder.InputOffset
+	return &stream{decoder: decoder}
 }
 
 // fields says how to read each member of an object that matters.
@@ -36,6 +40,9 @@ func (s *stream) object(read fields) {
 	s.members(func(name string) {
 		switch {
 		case read[name] == nil:
+			if lower := strings.ToLower(name); lower != name && read[lower] != nil {
+				s.malformed(fmt.Sprintf("has a name in another letter case than %q before byte %d", lower, s.decoder.InputOffset()))
+			}
 			s.skip()
 		case slices.Contains(seen, name):
 			s.malformed("has " + name + " twice in one object")

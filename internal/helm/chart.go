@@ -4,11 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"regexp"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
@@ -90,17 +87,6 @@ func loadValues(dir source.Dir, r spec.Release) (chartutil.Values, error) {
 	overlay(merged, inline)
 	return merged, err
 }
-
-func readValues(path string) (chartutil.Values, error) {
-	values, err := chartutil.ReadValuesFile(path)
-	if _, unreadable := errors.AsType[*fs.PathError](err); err == nil || unreadable {
-		return values, err
-	}
-	// The parser's message can quote the file, which may hold secrets.
-	return nil, fmt.Errorf("%s is not a YAML map of values%s", path, atLine.FindString(err.Error()))
-}
-
-var atLine = regexp.MustCompile(`: line \d+`)
 
 func overlay(base, top map[string]any) {
 	for key, value := range top {

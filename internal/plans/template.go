@@ -2,6 +2,7 @@
 package plans
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/refit-project/refit/internal/job"
+	"github.com/refit-project/refit/internal/yamlfile"
 )
 
 // OwnLabel is on every Plan that refit creates. The controller copies it to that Plan's Jobs and pods.
@@ -24,7 +26,8 @@ const OwnLabel = job.Label
 const (
 	// Where the controller's own manifests put it, and the account they give it.
 	defaultNamespace = "system-upgrade"
-	maxTemplateSize  = 1 << 20
+	maxFileMiB       = 1
+	maxPlans         = 100
 )
 
 // Resource is that of Plans.
@@ -45,17 +48,21 @@ func ReadTemplates(path string) ([]Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxTemplateSize {
-		return nil, fmt.Errorf("%s is not a file of at most 1 MiB", path)
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
+	file, err := yamlfile.Read(path, maxFileMiB)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	for _, document := range file.Documents {
+		if err := checkSpelling(document.Content[0]); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
 
 	var templates []Template
-	for decoder := yaml.NewYAMLOrJSONDecoder(file, 4096); ; {
+	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(file.Text), 4096); ; {
 		var document runtime.RawExtension
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
@@ -70,6 +77,9 @@ func ReadTemplates(path string) ([]Template, error) {
 	}
 	if len(templates) == 0 {
 		return nil, fmt.Errorf("%s has no Plan of %s", path, Resource.GroupVersion())
+	}
+	if len(templates) > maxPlans {
+		return nil, fmt.Errorf("%s has %d Plans, and the limit is %d; keep those that this step needs", path, len(templates), maxPlans)
 	}
 	return templates, nil
 }

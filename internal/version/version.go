@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -13,6 +14,8 @@ const (
 	suffix = `([0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)`
 	// anyPatch stands for the patch of a two-part version.
 	anyPatch = -1
+	// maxLength leaves out the v. It is that of an image's tag.
+	maxLength = 128
 )
 
 var (
@@ -30,7 +33,7 @@ type Version struct {
 // Parse reads a version, with or without its leading v.
 func Parse(text string) (Version, error) {
 	m := syntax.FindStringSubmatch(text)
-	if m == nil {
+	if m == nil || len(strings.TrimLeft(text, "vV")) > maxLength {
 		return Version{}, fmt.Errorf("%.60q is not a Kubernetes version; write it as v1.34.3, v1.34.3+k3s1 or 1.34", text)
 	}
 	// The syntax admits only numbers that fit.
