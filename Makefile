@@ -71,3 +71,12 @@ bench-recovery: tools
 
 bench-guard: tools
 	go test -run '^$$' -bench GuardMemory -benchtime $(or $(RUNS),3)x ./testsuite/e2e
+
+.PHONY: fuzz
+
+# go test fuzzes one target at a time. An input that fails is saved under testdata/fuzz: commit it with the fix.
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' spec internal | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $$file"; \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(or $(FUZZTIME),30s) $(TESTFLAGS) "./$${file%/*}" || exit 1; \
+	done

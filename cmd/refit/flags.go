@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/refit-project/refit/internal/schema"
 	"github.com/refit-project/refit/internal/session"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
@@ -49,7 +50,7 @@ func addProfile(cmd *cobra.Command, name *string) {
 	})
 }
 
-func printJSON[T spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult | steered | drafted | buildInfo](value T) error {
+func printJSON[T spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult | steered | drafted | buildInfo | *schema.Schema](value T) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)

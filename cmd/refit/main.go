@@ -79,7 +79,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 		return fmt.Errorf("%w. See: %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(initCommand(), planCommand(), runCommand(), statusCommand(), cancelCommand(), repairCommand(), guardCommand(), workerCommand(), webhookCommand(), versionCommand())
-	root.AddCommand(append(steerCommands(), reportCommand())...)
+	root.AddCommand(append(steerCommands(), reportCommand(), schemaCommand())...)
 	addVersionFlag(root)
 	addCompletion(root)
 	groupCommands(root)
