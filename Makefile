@@ -57,7 +57,7 @@ demo-stop:
 e2e-kubeadm:
 	go test -count=1 -timeout 60m -v ./testsuite/kubeadm -kubeadm
 
-.PHONY: chaos bench-recovery bench-guard
+.PHONY: chaos bench bench-recovery bench-guard
 
 # For example: make chaos SEED=7 LABS=12 SHARD=1/2 FILTER='^kill/' RESUME=1
 # The others are REFIT, OUT, EVERY_WRITE=1, TOFU=1 and SCRIPT=1. See: go run ./testsuite/cmd/chaos -h
@@ -65,6 +65,10 @@ chaos: tools
 	@go run ./testsuite/cmd/chaos $(addprefix -seed ,$(SEED)) $(addprefix -labs ,$(LABS)) $(addprefix -shard ,$(SHARD)) \
 		$(addprefix -refit ,$(REFIT)) $(addprefix -out ,$(OUT)) -filter '$(value FILTER)' \
 		$(addprefix -resume=,$(RESUME)) $(addprefix -every-write=,$(EVERY_WRITE)) $(addprefix -script=,$(SCRIPT)) $(addprefix -tofu=,$(TOFU))
+
+# For example: make bench BENCH=Small RUNS=5. See docs/performance.md.
+bench: tools
+	go test -v -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./testsuite/bench -runs $(or $(RUNS),3)
 
 bench-recovery: tools
 	go test -run '^$$' -bench . -benchtime $(or $(RUNS),5)x -timeout 30m ./testsuite/chaos

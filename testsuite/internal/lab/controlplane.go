@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -61,6 +62,9 @@ func (c *Cluster) RestartControlPlane(ctx context.Context, version string) error
 // StopAPIServer kills the API server, and returns when its port is closed.
 func (c *Cluster) StopAPIServer(ctx context.Context) error { return kill(ctx, c.daemon(apiServer)) }
 
+// FreezeAPIServer leaves the API server's port open, with nothing to answer there, until StartAPIServer.
+func (c *Cluster) FreezeAPIServer() error { return c.daemon(apiServer).signal(syscall.SIGSTOP) }
+
 // StartAPIServer ends an outage. The controllers restart too, as real ones do on losing
 // their leases; otherwise their watches would back off for up to a minute.
 func (c *Cluster) StartAPIServer(ctx context.Context) error {
@@ -108,15 +112,20 @@ func (c *Cluster) startAPIServer(ctx context.Context, bin string) error {
 	})
 }
 
+func (c *Cluster) controllerFlags(more ...string) []string {
+	return append(more, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
+}
+
+func (c *Cluster) startControllerManager(bin string) error {
+	return c.daemon(controllerManager).start(c.layout.Marks, filepath.Join(bin, controllerManager),
+		c.controllerFlags("--controllers="+controllers, "--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h", "--node-monitor-period=2s")...)
+}
+
 func (c *Cluster) startControllers(bin string) error {
-	common := func(more ...string) []string {
-		return append(more, "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
-	}
 	marks := c.layout.Marks
 	return errors.Join(
-		c.daemon(controllerManager).start(marks, filepath.Join(bin, controllerManager),
-			common("--controllers="+controllers, "--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h", "--node-monitor-period=2s")...),
-		c.daemon(scheduler).start(marks, filepath.Join(bin, scheduler), common()...),
+		c.startControllerManager(bin),
+		c.daemon(scheduler).start(marks, filepath.Join(bin, scheduler), c.controllerFlags()...),
 		c.daemon(kwok).start(marks, c.layout.Kwok, "--kubeconfig="+c.Kubeconfig, "--config="+c.path(stagesFile),
 			"--manage-all-nodes", "--node-lease-duration-seconds=0", "--cidr=10.244.0.1/16"),
 	)

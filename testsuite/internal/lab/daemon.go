@@ -79,6 +79,15 @@ func (d daemon) logTail() string {
 	return d.file(".log") + " ends:\n" + strings.Join(lines[max(0, len(lines)-10):], "")
 }
 
+func (d daemon) signal(s syscall.Signal) error {
+	text, _ := os.ReadFile(d.file(".pid"))
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil || pid <= 1 {
+		return fmt.Errorf("%s has no process ID", d.name)
+	}
+	return syscall.Kill(pid, s)
+}
+
 // kill ends servers with SIGKILL and waits for them. One that isn't running is skipped.
 func kill(ctx context.Context, daemons ...daemon) error {
 	return Await(ctx, "servers to end", func(context.Context) (left error) {
@@ -87,10 +96,7 @@ func kill(ctx context.Context, daemons ...daemon) error {
 				continue
 			}
 			left = fmt.Errorf("%s is running", d.name)
-			text, _ := os.ReadFile(d.file(".pid"))
-			if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
+			_ = d.signal(syscall.SIGKILL) // it may have no process ID yet, or have ended
 		}
 		return left
 	})

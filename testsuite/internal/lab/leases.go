@@ -44,6 +44,9 @@ func (c *Cluster) startLeases() error {
 	return c.daemon(leases).start(c.layout.Marks, self, leasesArgument)
 }
 
+// StopLeases leaves the nodes' leases to the caller, as a lab of many nodes must.
+func (c *Cluster) StopLeases(ctx context.Context) error { return kill(ctx, c.daemon(leases)) }
+
 // renewLeases leaves alone one that someone else holds, which is how a test silences a kubelet.
 func (c *Cluster) renewLeases() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)

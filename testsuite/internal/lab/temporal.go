@@ -19,12 +19,17 @@ type Temporal struct {
 	UI string
 
 	program      string
+	stock        bool
 	port, uiPort int
 	daemon       daemon
 }
 
 // StartTemporal starts a server with an empty default namespace.
 func (s *Sandbox) StartTemporal(ctx context.Context) (*Temporal, error) {
+	return s.startTemporal(ctx, false)
+}
+
+func (s *Sandbox) startTemporal(ctx context.Context, stock bool) (*Temporal, error) {
 	program, err := s.cache.Program(ctx, tools.Temporal)
 	if err != nil {
 		return nil, err
@@ -39,7 +44,7 @@ func (s *Sandbox) StartTemporal(ctx context.Context) (*Temporal, error) {
 	}
 	t := &Temporal{
 		Address: loopback(ports[0]), UI: "http://" + loopback(ports[1]),
-		program: program, port: ports[0], uiPort: ports[1], daemon: daemon{dir: dir, name: "temporal"},
+		program: program, stock: stock, port: ports[0], uiPort: ports[1], daemon: daemon{dir: dir, name: "temporal"},
 	}
 	if err := t.Start(ctx); err != nil {
 		return nil, errors.Join(err, t.Close())
@@ -55,7 +60,11 @@ func (t *Temporal) Kill(ctx context.Context) error { return kill(ctx, t.daemon) 
 
 // Start starts the server again after Kill, and waits until it is usable.
 func (t *Temporal) Start(ctx context.Context) error {
-	args := append(devserver.Arguments(filepath.Join(t.daemon.dir, "temporal.db"), t.port), "--ui-port", strconv.Itoa(t.uiPort))
+	args := devserver.Arguments(filepath.Join(t.daemon.dir, "temporal.db"), t.port)
+	if t.stock {
+		args = []string{"server", "start-dev", "--ip", "127.0.0.1", "--port", strconv.Itoa(t.port)}
+	}
+	args = append(args, "--ui-port", strconv.Itoa(t.uiPort))
 	for attempt := 1; ; attempt++ {
 		if err := t.daemon.start(ownMarks(), t.program, args...); err != nil {
 			return err

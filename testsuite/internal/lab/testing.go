@@ -74,9 +74,14 @@ func FreeAddress(t testing.TB) string {
 }
 
 // NewTemporal starts a Temporal server for this test alone.
-func NewTemporal(t testing.TB) *Temporal {
+func NewTemporal(t testing.TB) *Temporal { return newTemporal(t, false) }
+
+// NewStockTemporal starts one with none of local mode's settings, and its database in memory.
+func NewStockTemporal(t testing.TB) *Temporal { return newTemporal(t, true) }
+
+func newTemporal(t testing.TB, stock bool) *Temporal {
 	t.Helper()
-	server, err := sandbox(t).StartTemporal(t.Context())
+	server, err := sandbox(t).startTemporal(t.Context(), stock)
 	Must(t, err)
 	t.Cleanup(func() { Must(t, server.Close()) })
 	return server

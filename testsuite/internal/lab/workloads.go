@@ -30,26 +30,38 @@ func (c *Cluster) Deploy(ctx context.Context, w Workload) error {
 	if err := c.AddNamespace(ctx, w.Namespace); err != nil {
 		return err
 	}
-	deployment := w.deployment()
-	if w.Change != nil {
-		w.Change(deployment)
-	}
-	if _, err := c.Client.AppsV1().Deployments(w.Namespace).Create(ctx, deployment, metav1.CreateOptions{}); err != nil {
+	if _, err := c.Client.AppsV1().Deployments(w.Namespace).Create(ctx, w.deployment(), metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("create Deployment %s/%s: %w", w.Namespace, w.Name, err)
 	}
-	if err := c.awaitDeployments(ctx, w.Namespace, "metadata.name="+w.Name); err != nil || w.MinAvailable == 0 {
+	if err := c.awaitDeployments(ctx, w.Namespace, "metadata.name="+w.Name); err != nil {
 		return err
 	}
-	budgets := c.Client.PolicyV1().PodDisruptionBudgets(w.Namespace)
-	_, err := budgets.Create(ctx, &policyv1.PodDisruptionBudget{
+	if err := c.addBudget(ctx, w); err != nil {
+		return err
+	}
+	return c.awaitBudget(ctx, w)
+}
+
+func (c *Cluster) addBudget(ctx context.Context, w Workload) error {
+	if w.MinAvailable == 0 {
+		return nil
+	}
+	_, err := c.Client.PolicyV1().PodDisruptionBudgets(w.Namespace).Create(ctx, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: w.Name},
-		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(w.MinAvailable)), Selector: deployment.Spec.Selector},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(w.MinAvailable)), Selector: w.deployment().Spec.Selector},
 	}, metav1.CreateOptions{})
 	if err != nil {
 		return fmt.Errorf("create PodDisruptionBudget %s/%s: %w", w.Namespace, w.Name, err)
 	}
+	return nil
+}
+
+func (c *Cluster) awaitBudget(ctx context.Context, w Workload) error {
+	if w.MinAvailable == 0 {
+		return nil
+	}
 	return Await(ctx, "budget "+w.Name, func(ctx context.Context) error {
-		budget, err := budgets.Get(ctx, w.Name, metav1.GetOptions{})
+		budget, err := c.Client.PolicyV1().PodDisruptionBudgets(w.Namespace).Get(ctx, w.Name, metav1.GetOptions{})
 		if err == nil && budget.Status.CurrentHealthy != w.Replicas {
 			return fmt.Errorf("it counts %d of %d pods", budget.Status.CurrentHealthy, w.Replicas)
 		}
@@ -102,7 +114,7 @@ func (c *Cluster) awaitDeployments(ctx context.Context, namespace, fields string
 func (w Workload) deployment() *appsv1.Deployment {
 	labels := map[string]string{"app": w.Name}
 	selector := &metav1.LabelSelector{MatchLabels: labels}
-	return &appsv1.Deployment{
+	d := &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: w.Name, Labels: labels},
 		Spec: appsv1.DeploymentSpec{
 			Replicas: &w.Replicas,
@@ -119,4 +131,8 @@ func (w Workload) deployment() *appsv1.Deployment {
 			},
 		},
 	}
+	if w.Change != nil {
+		w.Change(d)
+	}
+	return d
 }
