@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/fault"
@@ -45,7 +47,7 @@ func (s *set) listDueNodes(ctx context.Context, in wire.Nodes) (wire.Due, error)
 }
 
 func (s *set) listDownNodes(ctx context.Context, in wire.Nodes) ([]roll.Node, error) {
-	nodes, err := s.Cluster.CachedNodes(ctx)
+	nodes, err := s.Cluster.CachedNodesWhere(ctx, func(node *corev1.Node) bool { return health.NotReady(node) != "" })
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,8 +18,6 @@ import (
 const (
 	// A new kubelet reports Ready first, and only then restarts the static pods of the control plane.
 	staticServerStableFor = 15 * time.Second
-	// Leases are not watched: a cluster's renew hundreds of times a second.
-	leaseRecheck = 250 * time.Millisecond
 )
 
 // validateNode returns the UID under which the node passed. A Ready condition can outlive its kubelet
@@ -52,7 +49,8 @@ func (s *set) validateNode(ctx context.Context, in wire.Back) (types.UID, error)
 	}
 	silent, err := renewal()
 	if err == nil && silent != "" { // a kubelet that was away has yet to show that it stays healthy
-		if err = await.Until(ctx, await.Wait{Failure: wait.Failure, Timeout: wait.Timeout, Recheck: leaseRecheck}, renewal); err == nil {
+		// Leases are not watched: a cluster's renew hundreds of times a second.
+		if err = await.Until(ctx, await.Wait{Failure: wait.Failure, Timeout: wait.Timeout, Wake: await.Always}, renewal); err == nil {
 			err = await.Until(ctx, wait, look)
 		}
 	}
@@ -88,16 +86,11 @@ func (s *set) awaitBaseline(ctx context.Context, in wire.Workloads) error {
 
 // awaitWorkloads looks at the rest of the cluster last, so that what the node broke has had time to show.
 func (s *set) awaitWorkloads(ctx context.Context, in wire.Workloads) error {
-	var topics []cluster.Topic
-	for _, w := range in.Evicted {
-		if topic := cluster.Pods(w.Namespace); !slices.Contains(topics, topic) {
-			topics = append(topics, topic)
-		}
-	}
 	if len(in.Evicted) > 0 {
-		wait := validation("the workloads from node "+in.Node+" were not back", in.Validate, s.Cluster.Changes(ctx, topics...))
+		evicted := health.Returning{Baseline: in.Baseline, Workloads: in.Evicted}
+		wait := validation("the workloads from node "+in.Node+" were not back", in.Validate, s.Cluster.Changes(ctx, evicted.Topics()...))
 		if err := await.Until(ctx, wait, func() (string, error) {
-			lines, err := in.Baseline.Evicted(ctx, s.Cluster, in.Evicted)
+			lines, err := evicted.Look(ctx, s.Cluster)
 			return text.Lines(lines, 5), err
 		}); err != nil {
 			return err

@@ -11,11 +11,20 @@ import (
 	"github.com/refit-project/refit/internal/text"
 )
 
-const (
-	defaultRecheck = 2 * time.Second
-	// A burst of changes leads to one more look, not one for each.
-	minGap = 50 * time.Millisecond
-)
+const defaultRecheck = 2 * time.Second
+
+// gap is the least time between two looks, so that a burst of changes leads to one. It grows
+// with the wait, which it lengthens by an eighth at most.
+func gap(waited time.Duration) time.Duration {
+	return min(max(waited/8, 5*time.Millisecond), 250*time.Millisecond)
+}
+
+// Always is the Wake of a wait for what can't be watched.
+var Always = func() <-chan struct{} {
+	always := make(chan struct{})
+	close(always)
+	return always
+}()
 
 // Wait describes one wait.
 type Wait struct {
@@ -27,6 +36,8 @@ type Wait struct {
 	StableFor time.Duration
 	// Wake asks for another look now. It may be nil.
 	Wake <-chan struct{}
+	// Worth, unless nil, is asked after each wake whether to look. It must be cheap.
+	Worth func() bool
 	// Recheck is the longest time between looks, in case a change is missed.
 	Recheck time.Duration
 }
@@ -36,6 +47,7 @@ type Wait struct {
 func Until(ctx context.Context, w Wait, look func() (obstacle string, err error)) error {
 	t := tracker(ctx)
 	start := time.Now().Add(-t.Progress().Spent)
+	began := time.Now()
 	var clearSince time.Time
 	for {
 		obstacle, err := look()
@@ -69,10 +81,19 @@ func Until(ctx context.Context, w Wait, look func() (obstacle string, err error)
 			}
 		}
 		t.set(p)
-		if err := sleep(ctx, min(pause, minGap), nil); err != nil {
+		if err := w.rest(ctx, began, now.Add(pause)); err != nil {
 			return err
 		}
-		if err := sleep(ctx, pause-minGap, w.Wake); err != nil {
+	}
+}
+
+// rest returns at the first wake that is worth a look, or else at until.
+func (w Wait) rest(ctx context.Context, began, until time.Time) error {
+	for {
+		if err := sleep(ctx, min(time.Until(until), gap(time.Since(began))), nil); err != nil {
+			return err
+		}
+		if err := sleep(ctx, time.Until(until), w.Wake); err != nil || w.Worth == nil || !time.Now().Before(until) || w.Worth() {
 			return err
 		}
 	}
@@ -92,6 +113,18 @@ func Quietly(ctx context.Context, interval time.Duration, done func() (bool, err
 			return err
 		}
 		if err := sleep(ctx, interval, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// Briskly is Quietly for what is cheap to ask and often quick: it asks soon, and then less often.
+func Briskly(ctx context.Context, done func() (bool, error)) error {
+	for began := time.Now(); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := sleep(ctx, gap(time.Since(began)), nil); err != nil {
 			return err
 		}
 	}

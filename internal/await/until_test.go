@@ -3,6 +3,7 @@ package await
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -78,16 +79,46 @@ func TestUntilLooksWhenWokenAndReportsProgress(t *testing.T) {
 		}()
 		<-looks
 		wake <- struct{}{}
-		if at := <-looks; at != minGap {
-			t.Errorf("looked again after %v, want %v", at, minGap)
+		if at := <-looks; at != gap(0) {
+			t.Errorf("looked again after %v, want %v", at, gap(0))
 		}
 		synctest.Wait()
-		if p := tracker.Progress(); p.Waiting != "in the way" || p.Spent != minGap || !p.Deadline.Equal(start.Add(time.Hour)) {
+		if p := tracker.Progress(); p.Waiting != "in the way" || p.Spent != gap(0) || !p.Deadline.Equal(start.Add(time.Hour)) {
 			t.Errorf("progress is %+v", p)
 		}
 		cancel()
 		if err := <-done; !errors.Is(err, context.Canceled) {
 			t.Errorf("ended with %v", err)
+		}
+	})
+}
+
+func TestAWakeThatIsNotWorthALookWaitsForTheRecheck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		var looks []time.Duration
+		wait := Wait{Timeout: 3 * time.Second, Wake: Always, Worth: func() bool { return false }}
+		err := Until(t.Context(), wait, func() (string, error) {
+			looks = append(looks, time.Since(start))
+			return "in the way", nil
+		})
+		if want := []time.Duration{0, defaultRecheck, wait.Timeout}; !TimedOut(err) || !slices.Equal(looks, want) {
+			t.Errorf("looked at %v and ended with %v, want %v and a timeout", looks, err, want)
+		}
+	})
+}
+
+func TestPollingAddsAnEighthAtMostAndThenSlowsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, work := range []time.Duration{40 * time.Millisecond, time.Second, time.Minute} {
+			start, looks := time.Now(), 0
+			err := Briskly(t.Context(), func() (bool, error) {
+				looks++
+				return time.Since(start) >= work, nil
+			})
+			if took := time.Since(start); err != nil || took > work+min(work/8, 250*time.Millisecond) || looks > 50+4*int(work.Seconds()) {
+				t.Errorf("work of %v was seen after %v and %d looks: %v", work, took, looks, err)
+			}
 		}
 	})
 }

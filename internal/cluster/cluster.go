@@ -13,6 +13,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -87,7 +88,9 @@ func (c *Cluster) connect(kubeconfig *clientcmdapi.Config) error {
 		return err
 	}
 	c.access.login.Store(first)
-	streaming, err := kubernetes.NewForConfigAndClient(first.config, &http.Client{Transport: c.access})
+	compact := rest.CopyConfig(first.config) // typed requests use protobuf anyway, and watches only if told
+	compact.ContentType, compact.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	streaming, err := kubernetes.NewForConfigAndClient(compact, &http.Client{Transport: c.access})
 	if err != nil {
 		return err
 	}

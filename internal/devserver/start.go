@@ -80,6 +80,8 @@ func Arguments(database string, port int) []string {
 		"--db-filename", database, "--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL",
 		// The stock 20 polls a second make every activity about five times slower.
 		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000",
+		// An activity goes straight to the worker that ran its workflow, which halves the round trips.
+		"--dynamic-config-value", "system.enableActivityEagerExecution=true",
 		"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1",
 		"--dynamic-config-value", "matching.numTaskqueueWritePartitions=1",
 	}

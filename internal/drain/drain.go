@@ -49,6 +49,9 @@ type drainer struct {
 	out       Drained
 	firstLook bool
 	refused   map[types.UID]refused
+	// left has the pods that the last look found. HeldBack is true if it could not ask for one of them.
+	left     []*corev1.Pod
+	heldBack bool
 	// raised has the Deployments that had an extra replica after the last look, and surged those of this one.
 	raised, surged map[string]*appsv1.Deployment
 }
@@ -61,15 +64,15 @@ func (d Drain) Run(ctx context.Context) (Drained, error) {
 	if err != nil {
 		return Drained{}, err
 	}
-	topics := []cluster.Topic{cluster.Node(node)}
-	for _, pod := range d.Policy.Leaving(pods) {
-		topics = append(topics, cluster.Budgets(pod.Namespace))
-		if d.Policy.surges(&pod) {
-			topics = append(topics, cluster.Workloads(pod.Namespace))
-		}
-	}
 	r := &drainer{Drain: d, firstLook: true, refused: map[types.UID]refused{}}
-	wait := await.Wait{Failure: "node " + node + " was not drained", Timeout: time.Duration(d.Policy.Timeout), Wake: c.Changes(ctx, topics...)}
+	topics, err := r.topics(ctx, d.Policy.Leaving(pods))
+	if err != nil {
+		return Drained{}, err
+	}
+	wait := await.Wait{
+		Failure: "node " + node + " was not drained", Timeout: time.Duration(d.Policy.Timeout),
+		Wake: c.Changes(ctx, topics...), Worth: func() bool { return r.worthALook(ctx) },
+	}
 	err = await.Until(ctx, wait, func() (string, error) { return r.look(ctx) })
 	if await.TimedOut(err) && d.Policy.OnTimeout == spec.OnTimeoutDelete && !d.Force && len(r.out.Overdue) > 0 {
 		return r.out, nil
@@ -106,6 +109,7 @@ func (d *drainer) look(ctx context.Context) (string, error) {
 			pods = append(pods, pod)
 		}
 	}
+	d.left, d.heldBack = pods, false
 	obstacle, err := d.pass(ctx, pods, now)
 	if err == nil {
 		var lowering string

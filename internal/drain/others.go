@@ -22,7 +22,7 @@ func Observe(ctx context.Context, c *cluster.Cluster, node string) (string, erro
 		return "", err
 	}
 	pods = Others().Leaving(pods)
-	v, causes, explained := newView(c), map[*corev1.Pod]string{}, map[string]string{}
+	v, causes, explained := cachedView(c), map[*corev1.Pod]string{}, map[string]string{}
 	for i := range pods {
 		pod := &pods[i]
 		covering, err := v.covering(ctx, pod)

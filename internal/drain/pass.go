@@ -28,7 +28,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 	if err := d.refuse(pods, now); err != nil {
 		return "", err
 	}
-	v, causes, spent := newView(d.Hold.Cluster), map[*corev1.Pod]string{}, map[string]int32{}
+	v, causes, spent := cachedView(d.Hold.Cluster), map[*corev1.Pod]string{}, map[string]int32{}
 	var asked []*corev1.Pod
 	for _, pod := range pods {
 		cause, err := d.holdBack(ctx, v, pod, now)
@@ -36,6 +36,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 			return "", err
 		}
 		if causes[pod] = cause; cause != "" {
+			d.heldBack = d.heldBack || pod.DeletionTimestamp == nil
 			continue
 		}
 		due, err := d.due(ctx, v, pod, now, spent)
@@ -46,7 +47,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 			asked = append(asked, pod)
 		}
 	}
-	if err := d.ask(ctx, asked, now); err != nil {
+	if err := d.ask(ctx, v, asked, now); err != nil {
 		return "", err
 	}
 	explained := map[string]string{}
@@ -122,13 +123,31 @@ func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Ti
 	return byBudget(last.err) && (b.letsGo(pod) || spent[b.String()] <= b.Status.DisruptionsAllowed), nil
 }
 
-func (d *drainer) ask(ctx context.Context, pods []*corev1.Pod, now time.Time) error {
+// ask takes the pods of one budget in turn. Each eviction writes to the budget,
+// and the API server makes one that loses that race wait for half a second.
+func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time.Time) error {
+	queues := map[string][]int{}
+	for i, pod := range pods {
+		covering, err := v.covering(ctx, pod)
+		if err != nil {
+			return err
+		}
+		queue := "pod " + Name(pod)
+		if len(covering) > 0 {
+			queue = covering[0].String()
+		}
+		queues[queue] = append(queues[queue], i)
+	}
 	refusals := make([]error, len(pods))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelEvictions)
-	for i, pod := range pods {
+	for _, queue := range queues {
 		group.Go(func() (err error) {
-			refusals[i], err = d.remove(ctx, pod)
+			for _, i := range queue {
+				if refusals[i], err = d.remove(ctx, pods[i]); err != nil {
+					break
+				}
+			}
 			return err
 		})
 	}

@@ -2,7 +2,6 @@ package drain
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,9 +17,10 @@ import (
 
 // view reads what lies around some pods, each thing at most once. It is for one look, by one goroutine.
 type view struct {
-	cluster   *cluster.Cluster
-	budgets   map[string][]budget
-	workloads map[types.UID]health.Controller
+	cluster     *cluster.Cluster
+	listBudgets func(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error)
+	budgets     map[string][]budget
+	workloads   map[types.UID]health.Controller
 }
 
 type budget struct {
@@ -31,7 +31,14 @@ type budget struct {
 func (b budget) String() string { return b.Namespace + "/" + b.Name }
 
 func newView(c *cluster.Cluster) *view {
-	return &view{cluster: c, budgets: map[string][]budget{}, workloads: map[types.UID]health.Controller{}}
+	return &view{cluster: c, listBudgets: c.Budgets, budgets: map[string][]budget{}, workloads: map[types.UID]health.Controller{}}
+}
+
+// cachedView is for a drain, where budgets are only hints: the API server applies them.
+func cachedView(c *cluster.Cluster) *view {
+	v := newView(c)
+	v.listBudgets = c.CachedBudgets
+	return v
 }
 
 // covering returns the budgets that the API server consults before it evicts the pod.
@@ -40,14 +47,14 @@ func (v *view) covering(ctx context.Context, pod *corev1.Pod) ([]budget, error) 
 		return nil, nil
 	}
 	if _, read := v.budgets[pod.Namespace]; !read {
-		list, err := v.cluster.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+		list, err := v.listBudgets(ctx, pod.Namespace)
 		if err != nil {
-			return nil, fmt.Errorf("listing the disruption budgets in %s: %w", pod.Namespace, err)
+			return nil, err
 		}
 		v.budgets[pod.Namespace] = nil
-		for i := range list.Items {
-			if selector, err := metav1.LabelSelectorAsSelector(list.Items[i].Spec.Selector); err == nil {
-				v.budgets[pod.Namespace] = append(v.budgets[pod.Namespace], budget{&list.Items[i], selector})
+		for i := range list {
+			if selector, err := metav1.LabelSelectorAsSelector(list[i].Spec.Selector); err == nil {
+				v.budgets[pod.Namespace] = append(v.budgets[pod.Namespace], budget{&list[i], selector})
 			}
 		}
 	}

@@ -50,14 +50,14 @@ func (d *drainer) attached(ctx context.Context) (string, error) {
 	if len(d.Volumes) == 0 {
 		return "", nil
 	}
-	list, err := d.Hold.Cluster.Client.StorageV1().VolumeAttachments().List(ctx, metav1.ListOptions{})
+	attachments, err := d.Hold.Cluster.CachedAttachments(ctx, d.Hold.Node)
 	if err != nil {
-		return "", fmt.Errorf("listing volume attachments: %w", err)
+		return "", err
 	}
 	var lines []string
-	for _, a := range list.Items {
+	for _, a := range attachments {
 		volume := a.Spec.Source.PersistentVolumeName
-		if a.Spec.NodeName != d.Hold.Node || volume == nil || !slices.Contains(d.Volumes, *volume) {
+		if volume == nil || !slices.Contains(d.Volumes, *volume) {
 			continue
 		}
 		why := ""

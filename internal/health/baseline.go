@@ -54,46 +54,56 @@ type Worse struct {
 	Baseline Baseline
 	suspects []Ref
 	looked   bool
+	doubt    doubt
 }
 
 // Look says which of them are still worse, and why.
 func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
 	if !w.looked {
-		all, err := c.CachedWorkloads(ctx, false)
+		short, err := c.CachedWorkloadsWhere(ctx, false, func(one *cluster.Workload) bool {
+			return one.Available < w.Baseline.want(one.UID, one.Wanted) && !one.CreationTimestamp.After(w.Baseline.Newest)
+		})
 		if err != nil {
 			return nil, err
 		}
-		for _, one := range all {
-			if one.Available < w.Baseline.want(one.UID, one.Wanted) && !one.CreationTimestamp.After(w.Baseline.Newest) {
-				w.suspects = append(w.suspects, Ref{one.APIVersion, one.Kind, one.Namespace, one.Name, one.UID})
-			}
+		for _, one := range short {
+			w.suspects = append(w.suspects, Ref{one.APIVersion, one.Kind, one.Namespace, one.Name, one.UID})
 		}
 		w.looked = true
 	}
 	if len(w.suspects) == 0 {
 		return nil, nil
 	}
-	nodes, err := c.CachedNodes(ctx)
+	nodes, err := c.CachedNodesWhere(ctx, func(node *corev1.Node) bool { return mark.On(node.Labels) || NotReady(node) != "" })
 	if err != nil {
 		return nil, err
 	}
-	var still []Ref
-	for _, ref := range w.suspects {
-		controller, err := read(ctx, c, ref)
-		if err != nil {
-			return nil, err
-		}
-		s, err := observe(ctx, c, controller)
-		if err != nil {
-			return nil, err
-		}
+	var still, unsure []Ref
+	judge := func(ref Ref, controller Controller, s standing) {
 		count := len(s.others)
 		s.others = slices.DeleteFunc(s.others, func(pod *corev1.Pod) bool { return excused(pod, ref, nodes) })
 		if want := w.Baseline.want(ref.UID, controller.Replicas); s.available+count-len(s.others) < want {
 			still, lines = append(still, ref), append(lines, s.describe(ref, want))
 		}
 	}
-	w.suspects = still
+	trusted := !w.doubt.due()
+	for _, ref := range w.suspects {
+		// More pods than the status counts may mean that the cache has yet to hear of one that broke.
+		if controller, s, cached := glance(c, ref); cached && trusted && s.available <= s.reported {
+			judge(ref, controller, s)
+		} else {
+			unsure = append(unsure, ref)
+		}
+	}
+	// While another holds the wait up, the unsure ones have time to settle in the cache.
+	for postpone := len(lines) > 0; !postpone && len(unsure) > 0; unsure = unsure[1:] {
+		controller, s, err := inspect(ctx, c, unsure[0])
+		if err != nil {
+			return nil, err
+		}
+		judge(unsure[0], controller, s)
+	}
+	w.suspects = append(still, unsure...)
 	return lines, nil
 }
 

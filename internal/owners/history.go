@@ -13,8 +13,19 @@ import (
 	"github.com/refit-project/refit/internal/wire"
 )
 
-// Resolved returns a run's input as its first activity decoded it.
-func (t Temporal) Resolved(ctx context.Context, owner mark.Owner) (in wire.Resolved, err error) {
+// Resolved returns a run's input as its first activity decoded it. Callers share it, and must not change it.
+func (t Temporal) Resolved(ctx context.Context, owner mark.Owner) (wire.Resolved, error) {
+	if known, ok := t.inputs.Get(owner); ok {
+		return known.(wire.Resolved), nil
+	}
+	in, err := t.readResolved(ctx, owner)
+	if err == nil {
+		t.inputs.Add(owner, in)
+	}
+	return in, err
+}
+
+func (t Temporal) readResolved(ctx context.Context, owner mark.Owner) (in wire.Resolved, err error) {
 	for events := t.Client.GetWorkflowHistory(ctx, owner.WorkflowID, owner.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {

@@ -12,11 +12,14 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"k8s.io/utils/lru"
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/wire"
 )
+
+const keptInputs = 128
 
 // Temporal is one namespace of one Temporal service.
 type Temporal struct {
@@ -24,6 +27,8 @@ type Temporal struct {
 	Namespace string
 	// ID is what marks call the namespace.
 	ID string
+	// inputs has those of the latest runs, which never change.
+	inputs *lru.Cache
 }
 
 // Identify looks up the namespace's ID.
@@ -32,7 +37,7 @@ func Identify(ctx context.Context, c client.Client, namespace string) (Temporal,
 	if err != nil {
 		return Temporal{}, fmt.Errorf("reading Temporal namespace %s: %w", namespace, err)
 	}
-	return Temporal{Client: c, Namespace: namespace, ID: info.GetNamespaceInfo().GetId()}, nil
+	return Temporal{Client: c, Namespace: namespace, ID: info.GetNamespaceInfo().GetId(), inputs: lru.New(keptInputs)}, nil
 }
 
 // IsOpen reports whether a run is open. With no run ID it follows continue-as-new.

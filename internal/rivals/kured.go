@@ -26,8 +26,7 @@ func (l Lock) String() string {
 
 // Locks returns those that are held. Only with fresh is no recent change missing.
 func Locks(ctx context.Context, c *cluster.Cluster, fresh bool) (locks []Lock, err error) {
-	workloads, err := c.CachedWorkloads(ctx, fresh)
-	workloads = slices.DeleteFunc(workloads, func(w cluster.Workload) bool { return w.Annotations[cluster.KuredLock] == "" })
+	workloads, err := c.CachedWorkloadsWhere(ctx, fresh, func(w *cluster.Workload) bool { return w.Annotations[cluster.KuredLock] != "" })
 	if err != nil || len(workloads) == 0 {
 		return nil, err
 	}

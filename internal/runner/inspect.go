@@ -34,7 +34,7 @@ func (f *Folder) Inspect(key string) (State, error) { return f.work(key).inspect
 // Await returns once the work is not running. The end of ctx leaves it running.
 // Watch, unless nil, is called at each look.
 func (f *Folder) Await(ctx context.Context, key string, watch func()) (state State, err error) {
-	err = await.Quietly(ctx, 50*time.Millisecond, func() (bool, error) {
+	err = await.Briskly(ctx, func() (bool, error) {
 		if state, err = f.Inspect(key); watch != nil {
 			watch()
 		}

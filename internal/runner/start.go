@@ -67,7 +67,7 @@ func (f *Folder) Start(ctx context.Context, job Job) error {
 		exit = cmd.Wait()
 		close(gone)
 	}()
-	return await.Quietly(ctx, 10*time.Millisecond, func() (bool, error) {
+	return await.Briskly(ctx, func() (bool, error) {
 		exited := closed(gone)
 		switch state, err := w.inspect(); {
 		case err != nil || state.Phase != NotStarted:

@@ -1,0 +1,51 @@
+package drain
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/cluster"
+)
+
+// topics are the changes that may let the pods go.
+func (d *drainer) topics(ctx context.Context, pods []corev1.Pod) ([]cluster.Topic, error) {
+	v, topics := cachedView(d.Hold.Cluster), []cluster.Topic{cluster.Node(d.Hold.Node)}
+	for i := range pods {
+		covering, err := v.covering(ctx, &pods[i])
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range covering {
+			topics = append(topics, cluster.Budget(b.Namespace, b.Name))
+		}
+		if d.Policy.surges(&pods[i]) {
+			topics = append(topics, cluster.Workloads(pods[i].Namespace))
+		}
+	}
+	return topics, nil
+}
+
+// worthALook is false while the cache shows that a look would only find pods
+// that are still terminating, or whose budgets still refuse them.
+func (d *drainer) worthALook(ctx context.Context) bool {
+	if d.heldBack || len(d.raised) > 0 {
+		return true
+	}
+	there := d.Hold.Cluster.GlanceAtPodsOn(d.Hold.Node)
+	v, waiting := cachedView(d.Hold.Cluster), false
+	for _, pod := range d.left {
+		if !slices.ContainsFunc(there, func(other corev1.Pod) bool { return other.UID == pod.UID }) {
+			continue
+		}
+		if _, refused := d.refused[pod.UID]; refused {
+			if due, err := d.due(ctx, v, pod, time.Now(), map[string]int32{}); due || err != nil {
+				return true
+			}
+		}
+		waiting = true
+	}
+	return !waiting
+}

@@ -1,0 +1,108 @@
+package health
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+// Returning watches the workloads that a drain has evicted.
+type Returning struct {
+	Baseline  Baseline
+	Workloads []Workload
+	// away has those that were not back at the last look.
+	away  []Workload
+	doubt doubt
+}
+
+// Topics are the changes that may bring the workloads back.
+func (r *Returning) Topics() (topics []cluster.Topic) {
+	for _, w := range r.Workloads {
+		topics = append(topics, cluster.Controlled(w.Kind, w.Namespace, w.Name))
+	}
+	return topics
+}
+
+// Look says which of the workloads don't have as many pods as before their drain, and why. One that
+// was short at the start need only be no worse than it was then. Once all are back, it looks at all again.
+func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
+	if len(r.away) == 0 {
+		r.away = r.Workloads
+	}
+	var still []Workload
+	trusted := !r.doubt.due()
+	for _, w := range r.away {
+		line := ""
+		if controller, s, cached := glance(c, w.Ref); cached && trusted {
+			line, err = r.lacks(ctx, c, w, controller, s)
+		}
+		if line == "" && err == nil { // the cache may have yet to hear of the eviction
+			line, err = r.confirm(ctx, c, w)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if line != "" {
+			still, lines = append(still, w), append(lines, line)
+		}
+	}
+	r.away = still
+	return lines, nil
+}
+
+func (r *Returning) confirm(ctx context.Context, c *cluster.Cluster, w Workload) (string, error) {
+	controller, s, err := inspect(ctx, c, w.Ref)
+	if err != nil {
+		return "", err
+	}
+	return r.lacks(ctx, c, w, controller, s)
+}
+
+// lacks returns "" if the workload is back.
+func (r *Returning) lacks(ctx context.Context, c *cluster.Cluster, w Workload, controller Controller, s standing) (string, error) {
+	want := r.Baseline.want(w.UID, w.Ready)
+	if controller.known || controller.gone {
+		want = min(want, controller.Replicas)
+	}
+	// The count may have been taken while another node's pod was away.
+	_, short := r.Baseline.Short[key(w.UID)]
+	if i := slices.IndexFunc(s.others, func(pod *corev1.Pod) bool { return slices.Contains(w.Pods, pod.Name) }); i >= 0 && !short {
+		s.others, want = s.others[i:], max(want, s.available+1)
+	}
+	if s.available >= want || (!controller.known && deleted(ctx, c, w.Ref)) {
+		return "", nil
+	}
+	if theirs, err := s.anotherTurns(ctx, c, w); theirs || err != nil {
+		return "", err
+	}
+	return s.describe(w.Ref, want), nil
+}
+
+// anotherTurns is true if the node's own pods are back while another node is held. A pod with
+// a local volume is down for all of its node's turn, and a budget puts such turns end to end.
+func (s standing) anotherTurns(ctx context.Context, c *cluster.Cluster, w Workload) (bool, error) {
+	if len(w.Pods) == 0 || slices.ContainsFunc(w.Pods, func(name string) bool { return !slices.Contains(s.up, name) }) {
+		return false, nil
+	}
+	held, err := c.CachedNodesWhere(ctx, func(node *corev1.Node) bool { return mark.On(node.Labels) })
+	return len(held) > 0, err
+}
+
+// A doubt says when a wait that goes by the cache must ask the API server. A watch can
+// stall without breaking, and the cache knows a Deployment's pods only by their owner's name.
+type doubt struct{ since time.Time }
+
+func (d *doubt) due() bool {
+	const every = 5 * time.Second
+	first := d.since.IsZero()
+	if !first && time.Since(d.since) < every {
+		return false
+	}
+	d.since = time.Now()
+	return !first
+}
