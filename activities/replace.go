@@ -93,7 +93,7 @@ func (s *set) checkVacancy(ctx context.Context, in wire.Node) (bool, error) {
 		return false, err
 	}
 	// The turn looks in the cache, and would add another node if that lagged.
-	return false, await.Quietly(ctx, leaseRecheck, func() (bool, error) {
+	return false, await.Briskly(ctx, func() (bool, error) {
 		nodes, err := s.Cluster.CachedNodes(ctx)
 		_, has := in.Target.StandIn(in.Node, nodes)
 		return has || !slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.UID == found.UID }), err

@@ -84,7 +84,7 @@ func (f *fleet) path(name string) string { return filepath.Join(f.dir, name) }
 // nextVersion returns a version that no node has yet.
 func (f *fleet) nextVersion() string {
 	f.rolls++
-	version := fmt.Sprintf("v1.33.%d", 100+f.rolls)
+	version := fmt.Sprintf("v1.34.%d", 100+f.rolls)
 	f.kubelets.expect(version)
 	return version
 }
