@@ -10,14 +10,25 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-const followEvery = 400 * time.Millisecond
+// followPause keeps the following of a wide roll, or on a busy Temporal, from slowing the run.
+func followPause(look time.Duration) time.Duration {
+	return min(max(20*look, 400*time.Millisecond), 2*time.Second)
+}
 
 // Follow shows the run's status a few times a second, and returns the final one
 // once the run's cleanup is over. It waits out an outage of Temporal. The end of
 // ctx only stops the following: the run goes on.
 func (r Run) Follow(ctx context.Context, show func(spec.Status)) (spec.Status, error) {
 	known := spec.Status{Cluster: r.Cluster, WorkflowID: r.WorkflowID, RunID: r.RunID, Phase: spec.PhasePreflight}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	closed := make(chan struct{}, 1)
+	go func() {
+		_ = r.client.GetWorkflow(ctx, r.WorkflowID, r.RunID).Get(ctx, nil) // it only brings the next look forward
+		closed <- struct{}{}
+	}()
 	for {
+		began := time.Now()
 		s, err := r.look(ctx, known, show)
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 			return known, err
@@ -35,7 +46,8 @@ func (r Run) Follow(ctx context.Context, show func(spec.Status)) (spec.Status, e
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(followEvery):
+		case <-closed:
+		case <-time.After(followPause(time.Since(began))):
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
@@ -101,18 +102,19 @@ func (r Run) addDetail(ctx context.Context, step *spec.StepStatus) {
 		return
 	}
 	step.Summary = cmp.Or(detail.Summary, step.Summary)
-	step.Active = nil // the run's own account lags
-	for i, work := range detail.Active {
-		if i <= maxDetails {
+	var group sync.WaitGroup
+	for i := range min(len(detail.Active), maxDetails+1) {
+		group.Go(func() {
+			work := &detail.Active[i]
 			if d, err := r.client.DescribeWorkflow(ctx, work.WorkflowID, ""); err == nil {
 				now := pending(d.RawResponse)
 				work.Doing, work.Waiting, work.Deadline = now.Doing, now.Waiting, now.Deadline
 			}
-		}
-		if work.Object != "" || work.Doing != "" || work.Waiting != "" {
-			step.Active = append(step.Active, work)
-		}
+		})
 	}
+	group.Wait()
+	// This replaces the run's own account, which lags.
+	step.Active = slices.DeleteFunc(detail.Active, func(work spec.Work) bool { return work.Object+work.Doing+work.Waiting == "" })
 }
 
 func pending(d *workflowservice.DescribeWorkflowExecutionResponse) (work spec.Work) {

@@ -4,19 +4,15 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/text"
 )
 
-const (
-	parallelEvictions = 8
-	// Some operators move a pod only when they see it being evicted, so a pod is asked
-	// for now and then even while its budget is known to refuse.
-	askAgainAfter = 5 * time.Second
-)
+// Some operators move a pod only when they see it being evicted, so a pod is asked
+// for now and then even while its budget is known to refuse.
+const askAgainAfter = 5 * time.Second
 
 type refused struct {
 	err error
@@ -123,39 +119,3 @@ func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Ti
 	return byBudget(last.err) && (b.letsGo(pod) || spent[b.String()] <= b.Status.DisruptionsAllowed), nil
 }
 
-// ask takes the pods of one budget in turn. Each eviction writes to the budget,
-// and the API server makes one that loses that race wait for half a second.
-func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time.Time) error {
-	queues := map[string][]int{}
-	for i, pod := range pods {
-		covering, err := v.covering(ctx, pod)
-		if err != nil {
-			return err
-		}
-		queue := "pod " + Name(pod)
-		if len(covering) > 0 {
-			queue = covering[0].String()
-		}
-		queues[queue] = append(queues[queue], i)
-	}
-	refusals := make([]error, len(pods))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelEvictions)
-	for _, queue := range queues {
-		group.Go(func() (err error) {
-			for _, i := range queue {
-				if refusals[i], err = d.remove(ctx, pods[i]); err != nil {
-					break
-				}
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	for i, pod := range pods {
-		if delete(d.refused, pod.UID); refusals[i] != nil {
-			d.refused[pod.UID] = refused{refusals[i], now}
-		}
-	}
-	return err
-}
