@@ -22,7 +22,7 @@ func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "plan FILE",
 		Short:   "Show what an upgrade would do and what would block it, changing nothing",
-		Example: "  refit plan upgrade.yaml",
+		Example: "  refit plan upgrade.yaml\n  refit plan upgrade.yaml --output markdown >comment.md   # for a pull request",
 		Args:    oneArgument,
 	}
 	out := addOutput(cmd, "markdown")
