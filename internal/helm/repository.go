@@ -53,11 +53,12 @@ func (c *Charts) fromRepository(ctx context.Context, o origin) (data []byte, ver
 	return data, found.Version, err
 }
 
+// noMatch takes the versions newest first.
 func noMatch(listed []string) error {
 	if len(listed) == 0 {
 		return errors.New("no version of it is listed")
 	}
-	return fmt.Errorf("no version matches; the newest are %s", text.List(listed, 5))
+	return fmt.Errorf("no version matches; the newest are %s", strings.Join(text.Cap(listed, 5), ", "))
 }
 
 func (c *Charts) index(ctx context.Context, r repository) (*repo.IndexFile, error) {

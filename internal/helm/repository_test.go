@@ -47,6 +47,22 @@ func TestAPasswordStaysWithItsRepository(t *testing.T) {
 	}
 }
 
+func TestAVersionThatIsNotListedNamesTheNewest(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprintln(w, "apiVersion: v1\nentries:\n  app:")
+		for minor := range 12 {
+			_, _ = fmt.Fprintf(w, "  - {apiVersion: v2, name: app, version: 1.%d.0}\n", minor)
+		}
+	}))
+	defer server.Close()
+	t.Setenv("HELM_REPOSITORY_CONFIG", filepath.Join(t.TempDir(), "repositories.yaml"))
+	charts := Charts{Folder: t.TempDir()}
+	_, _, err := charts.fromRepository(t.Context(), origin{server.URL, "app", "^2"})
+	if want := "no version matches; the newest are 1.11.0, 1.10.0, 1.9.0, 1.8.0, 1.7.0, and 7 more"; fmt.Sprint(err) != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func TestAliasesGetOneChartAtSeveralVersions(t *testing.T) {
 	at := func(versions ...string) (list []*chart.Dependency) {
 		for _, v := range versions {
