@@ -97,5 +97,5 @@ func (set Set) Look(ctx context.Context) (obstacle string) {
 
 // quote makes one short line of another program's words. It redacts before it cuts.
 func quote(secrets redact.Secrets, words string) string {
-	return text.Clip(strings.Join(strings.Fields(secrets.Hide(words)), " "), maxQuoted)
+	return text.Clip(text.OneLine(secrets.Hide(words)), maxQuoted)
 }

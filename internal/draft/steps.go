@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/text"
 )
 
@@ -89,9 +90,8 @@ func (p *page) inPlace(c Cluster) {
 		p.comment(2, "A run is refused while a system-upgrade Plan selects these nodes.")
 	}
 	p.roll(c)
-	const karpenter = "karpenter.sh/nodepool"
-	if slices.ContainsFunc(c.nodes, func(n corev1.Node) bool { return n.Labels[karpenter] != "" }) {
-		p.add(`      selector: "!` + karpenter + `"  # Karpenter's nodes are not upgraded in place`)
+	if slices.ContainsFunc(c.nodes, func(n corev1.Node) bool { return n.Labels[hold.KarpenterPool] != "" }) {
+		p.add(`      selector: "!` + hold.KarpenterPool + `"  # Karpenter's nodes are not upgraded in place`)
 	}
 	p.add("      upgrade:")
 	switch {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/placement"
 	"github.com/refit-project/refit/internal/text"
 )
@@ -121,7 +122,7 @@ func (f *foresight) budget(ctx context.Context, c coverage) error {
 // mayGrow is true if an autoscaler seems to add nodes for pods that have nowhere to go.
 func (f *foresight) mayGrow() bool {
 	return slices.ContainsFunc(f.nodes, func(node corev1.Node) bool {
-		return slices.ContainsFunc([]string{"karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool"},
+		return slices.ContainsFunc([]string{hold.KarpenterPool, "eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool"},
 			func(label string) bool { return node.Labels[label] != "" })
 	})
 }

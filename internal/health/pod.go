@@ -81,5 +81,5 @@ func detail(message string) string {
 	if message == "" {
 		return ""
 	}
-	return ": " + text.Clip(strings.Join(strings.Fields(message), " "), 300)
+	return ": " + text.Clip(text.OneLine(message), 300)
 }

@@ -177,5 +177,5 @@ func lacks(object *unstructured.Unstructured) string {
 
 // quote fits a controller's message on one line. It may repeat what the object holds.
 func (k *kubeClient) quote(message string) string {
-	return text.Clip(strings.Join(strings.Fields(k.censor.hide(message)), " "), 400)
+	return text.Clip(text.OneLine(k.censor.hide(message)), 400)
 }

@@ -9,12 +9,15 @@ import (
 // DoNotDisrupt is Karpenter's request, on a node or a pod, to be left alone.
 const DoNotDisrupt = "karpenter.sh/do-not-disrupt"
 
+// KarpenterPool is the label of the nodes that Karpenter made.
+const KarpenterPool = "karpenter.sh/nodepool"
+
 const raised = "true"
 
 // shields are the annotations that keep an autoscaler from removing a node, which looks idle once it is drained.
 func shields(node *corev1.Node) []string {
 	keys := []string{"cluster-autoscaler.kubernetes.io/scale-down-disabled"}
-	if _, karpenter := node.Labels["karpenter.sh/nodepool"]; karpenter {
+	if _, karpenter := node.Labels[KarpenterPool]; karpenter {
 		keys = append(keys, DoNotDisrupt)
 	}
 	return keys

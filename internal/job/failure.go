@@ -68,13 +68,13 @@ func (v View) Failure(ctx context.Context) remote.State {
 	if end == nil {
 		state.Error += v.warning(ctx, v.pod)
 	} else {
-		state.Error += v.tail(ctx, container, end.Message)
+		state.Error += v.quoteLog(ctx, container, end.Message)
 	}
 	return state
 }
 
-// tail quotes the end of a container's log, or failing that what the kubelet kept of it.
-func (v View) tail(ctx context.Context, container, kept string) string {
+// quoteLog quotes the end of a container's log, or failing that what the kubelet kept of it.
+func (v View) quoteLog(ctx context.Context, container, kept string) string {
 	if v.task.Action == nil {
 		return ". Its log is not shown, since the secrets to hide in it aren't known"
 	}
@@ -99,6 +99,5 @@ func (v View) tail(ctx context.Context, container, kept string) string {
 	if log = strings.TrimSpace(log); log == "" {
 		return ", and printed nothing"
 	}
-	lines := strings.Split(strings.ToValidUTF8(log[max(0, len(log)-bytesShown):], ""), "\n")
-	return ". Its log ends:\n" + text.Indent(strings.Join(lines[max(0, len(lines)-linesShown):], "\n"))
+	return ". Its log ends:\n" + text.Indent(text.Tail(log, bytesShown, linesShown))
 }

@@ -43,7 +43,7 @@ func Foresee(ctx context.Context, task remote.Task) (f Foresight, err error) {
 		return f, err
 	}
 	pod := &corev1.Pod{ObjectMeta: job.ObjectMeta, Spec: job.Spec.Template.Spec}
-	f.Untried = ""
+	f.Untried = "" // the dry run settles what Survey left open
 	_, err = client.CoreV1().Pods(task.Namespace).Create(ctx, pod, dry)
 	return f.Refused(err)
 }

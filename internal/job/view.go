@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/remote"
 	"github.com/refit-project/refit/internal/text"
 )
@@ -71,9 +72,7 @@ func (v View) Running(ctx context.Context) remote.State {
 	} else {
 		waiting = fmt.Sprintf("pod %s/%s %s", v.pod.Namespace, v.pod.Name, v.podState(ctx))
 	}
-	if v.node == nil || !slices.ContainsFunc(v.node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) {
+	if v.node == nil || health.NotReady(v.node) != "" {
 		waiting += "; node " + v.task.Node + " is not Ready"
 	}
 	return remote.State{Phase: remote.Running, Waiting: waiting}

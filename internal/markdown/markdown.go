@@ -4,6 +4,8 @@ package markdown
 import (
 	"regexp"
 	"strings"
+
+	"github.com/refit-project/refit/internal/text"
 )
 
 // plain is text in which no renderer finds markup, a link, an emoji or a list.
@@ -16,7 +18,7 @@ var (
 
 // Text returns s on one line: as it is if it is plain, and as code otherwise.
 func Text(s string) string {
-	if s = oneLine(s); s == "" || (plain.MatchString(s) && !listItem.MatchString(s) && !strings.Contains(strings.ToLower(s), "www.")) {
+	if s = text.OneLine(s); s == "" || (plain.MatchString(s) && !listItem.MatchString(s) && !strings.Contains(strings.ToLower(s), "www.")) {
 		return s
 	}
 	return Code(s)
@@ -30,7 +32,7 @@ func Cell(s string) string {
 
 // Code returns s as code on one line.
 func Code(s string) string {
-	s = oneLine(s)
+	s = text.OneLine(s)
 	fence := fenceFor(s, 1)
 	if len(fence) > 1 || s == "" {
 		s = " " + s + " "
@@ -50,5 +52,3 @@ func fenceFor(s string, least int) string {
 	}
 	return strings.Repeat("`", least)
 }
-
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

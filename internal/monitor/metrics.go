@@ -53,7 +53,7 @@ func (g gauges) addMarks(m marks, now time.Time) {
 		}
 	}
 	g[nodesHeld], g[clusterLocked], g[lockAge] = float64(held), bit(m.lock != nil), 0
-	if !oldest.IsZero() { // an older refit recorded no time
+	if !oldest.IsZero() { // a mark without a time has no age
 		g[oldestHoldAge] = age(oldest, now)
 	}
 	if m.lock != nil {

@@ -17,9 +17,6 @@ import (
 )
 
 const (
-	// With a Plan's name, this is the label in which the controller records on a node the hash that it has applied.
-	hashLabelPrefix = "plan.upgrade.cattle.io/"
-
 	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 	masterLabel       = "node-role.kubernetes.io/master"
 )
@@ -54,7 +51,7 @@ func choose(all []Template, node *corev1.Node) (Template, error) {
 	for _, t := range all {
 		selector, _, _ := unstructured.NestedFieldNoCopy(t.plan.Object, "spec", "nodeSelector")
 		selects := len(all) == 1 && selector == nil || selector != nil && t.Selector.Matches(set)
-		if selects && set[hashLabelPrefix+t.Name] != "disabled" {
+		if selects && set[HashLabel(t.Name)] != "disabled" {
 			names, chosen = append(names, t.Name), t
 		}
 	}

@@ -25,7 +25,7 @@ func (w *work) Inspect(ctx context.Context) (remote.State, error) {
 	if err != nil || node == nil { // the controller drops the Job of a node that has gone
 		return remote.State{Phase: remote.Missing}, err
 	}
-	if hash := plan.Status.LatestHash; hash != "" && node.Labels[hashLabelPrefix+plan.Name] == hash {
+	if hash := plan.Status.LatestHash; hash != "" && node.Labels[HashLabel(plan.Name)] == hash {
 		return remote.State{Phase: remote.Ended}, nil
 	}
 	jobs, err := w.jobs(ctx)

@@ -43,7 +43,7 @@ func TestThePlanOfANode(t *testing.T) {
 		"a server with no master label": {file: pair, version: k3s, labels: controlPlaneLabel + "=true", want: "for-servers snapshot " + k3s, wantNot: "channel cordon"},
 		"an agent":                      {file: pair, version: k3s, want: "for-agents", wantNot: "prepare drain window"},
 		"opted out":                     {file: pair, version: k3s, labels: "k3s-upgrade=disabled", want: "no Plan of the template selects"},
-		"disabled":                      {file: pair, version: k3s, labels: hashLabelPrefix + "agents=disabled", want: "no Plan of the template selects"},
+		"disabled":                      {file: pair, version: k3s, labels: HashLabel("agents") + "=disabled", want: "no Plan of the template selects"},
 		"another hostname":              {file: pair, version: k3s, labels: corev1.LabelHostname + "=other", want: "isn't its name"},
 		"selected twice":                {file: pair + "---\n" + pair, version: k3s, want: "several Plans"},
 		"no build":                      {file: pair, version: "v1.34.3", want: "write the whole version"},

@@ -33,6 +33,9 @@ const (
 // Resource is that of Plans.
 var Resource = schema.GroupVersionResource{Group: "upgrade.cattle.io", Version: "v1", Resource: "plans"}
 
+// HashLabel is where the controller records on a node the hash of a Plan that it has applied.
+func HashLabel(plan string) string { return "plan.upgrade.cattle.io/" + plan }
+
 // Template is a Plan in a file.
 type Template struct {
 	Namespace, Name string

@@ -127,7 +127,7 @@ func (w *work) Remove(ctx context.Context) error {
 			return w.failed("removing a Job of", err)
 		}
 	}
-	unlabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}}}`, hashLabelPrefix+w.task.Name())
+	unlabel := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null}}}`, HashLabel(w.task.Name()))
 	_, err = client.CoreV1().Nodes().Patch(ctx, w.task.Node, types.MergePatchType, unlabel, metav1.PatchOptions{})
 	return w.failed("removing the label of", unlessGone(err))
 }

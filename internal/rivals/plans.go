@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/plans"
 )
 
 // Plan is one of the system-upgrade-controller's.
@@ -33,7 +34,7 @@ func (p Plan) String() string { return p.Namespace + "/" + p.Name }
 
 // Plans returns none if the cluster doesn't have the kind.
 func Plans(ctx context.Context, c *cluster.Cluster) ([]Plan, error) {
-	body, err := c.Client.Discovery().RESTClient().Get().AbsPath("/apis/upgrade.cattle.io/v1/plans").Do(ctx).Raw()
+	body, err := c.Client.Discovery().RESTClient().Get().AbsPath("/apis", plans.Resource.Group, plans.Resource.Version, plans.Resource.Resource).Do(ctx).Raw()
 	if apierrors.IsNotFound(err) && c.Ready(ctx) {
 		return nil, nil
 	}
@@ -53,7 +54,7 @@ func Plans(ctx context.Context, c *cluster.Cluster) ([]Plan, error) {
 func (p Plan) Selected(nodes []corev1.Node) (names []string) {
 	selector, err := metav1.LabelSelectorAsSelector(p.Spec.NodeSelector)
 	for _, node := range nodes {
-		if err == nil && selector.Matches(labels.Set(node.Labels)) && node.Labels[p.label()] != "disabled" {
+		if err == nil && selector.Matches(labels.Set(node.Labels)) && node.Labels[plans.HashLabel(p.Name)] != "disabled" {
 			names = append(names, node.Name)
 		}
 	}
@@ -64,7 +65,7 @@ func (p Plan) Selected(nodes []corev1.Node) (names []string) {
 func (p Plan) Fires(nodes []corev1.Node) string {
 	selected := p.Selected(nodes)
 	behind := func(node corev1.Node) bool {
-		return slices.Contains(selected, node.Name) && (p.Status.LatestHash == "" || node.Labels[p.label()] != p.Status.LatestHash)
+		return slices.Contains(selected, node.Name) && (p.Status.LatestHash == "" || node.Labels[plans.HashLabel(p.Name)] != p.Status.LatestHash)
 	}
 	switch {
 	case len(p.Status.Applying) > 0:
@@ -76,6 +77,3 @@ func (p Plan) Fires(nodes []corev1.Node) string {
 	}
 	return ""
 }
-
-// label is where the controller notes on a node what it has applied.
-func (p Plan) label() string { return "plan.upgrade.cattle.io/" + p.Name }

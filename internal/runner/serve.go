@@ -85,7 +85,7 @@ func (w workDir) do(ctx context.Context, job Job, alive *os.File) (result Result
 			if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 				result.Exit = exit.ExitCode()
 			}
-			return result, fmt.Errorf("%s %w%s", job.Command.Args[0], err, w.tail(job.Secrets))
+			return result, fmt.Errorf("%s %w%s", job.Command.Args[0], err, w.quoteOutput(job.Secrets))
 		}
 		return result, nil
 	}
@@ -109,9 +109,8 @@ func (w workDir) awaitStop(ctx context.Context) {
 	})
 }
 
-// tail quotes the end of the output. It redacts before it cuts, since half a
-// secret would no longer be recognised.
-func (w workDir) tail(secrets redact.Secrets) string {
+// quoteOutput quotes the end of the output, and says where the rest is.
+func (w workDir) quoteOutput(secrets redact.Secrets) string {
 	file, err := os.Open(w.file("output"))
 	if err != nil {
 		return ""
@@ -127,7 +126,5 @@ func (w workDir) tail(secrets redact.Secrets) string {
 	if end == "" {
 		return ", and printed nothing"
 	}
-	lines := strings.Split(end[max(0, len(end)-maxErrorSize/2):], "\n")
-	lines = lines[max(0, len(lines)-tailLines):]
-	return fmt.Sprintf(". Its output ends:\n%s\nAll of it is on the worker, in %s", text.Indent(strings.Join(lines, "\n")), file.Name())
+	return fmt.Sprintf(". Its output ends:\n%s\nAll of it is on the worker, in %s", text.Indent(text.Tail(end, maxErrorSize/2, tailLines)), file.Name())
 }

@@ -58,6 +58,5 @@ func quote(output string, secrets redact.Secrets) string {
 	if end == "" {
 		return ""
 	}
-	lines := strings.Split(strings.ToValidUTF8(end[max(0, len(end)-quotedBytes):], "?"), "\n")
-	return ":\n" + text.Indent(strings.Join(lines[max(0, len(lines)-quotedLines):], "\n"))
+	return ":\n" + text.Indent(text.Tail(end, quotedBytes, quotedLines))
 }

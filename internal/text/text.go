@@ -65,6 +65,16 @@ func Clip(s string, limit int) string {
 	return strings.ToValidUTF8(s, "?")
 }
 
+// Tail keeps the end of a program's output, within both limits. Secrets must be
+// hidden first: half of one would no longer be recognised.
+func Tail(s string, maxBytes, maxLines int) string {
+	lines := strings.Split(strings.ToValidUTF8(s[max(0, len(s)-maxBytes):], "?"), "\n")
+	return strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
+}
+
+// OneLine trims s, and turns each run of white space into one space.
+func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
 var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-]+$`)
 
 // Shell quotes s as one word of a POSIX shell, if it needs that.

@@ -22,6 +22,9 @@ func TestWording(t *testing.T) {
 		{Duration(70 * time.Minute), "1h10m"},
 		{Clip("abcdefgh", 4), "ab … gh"},
 		{Clip("abcd", 4), "abcd"},
+		{Tail("a\nb\nc", 10, 2), "b\nc"},
+		{Tail("aéb\nc", 4, 5), "?b\nc"},
+		{OneLine(" a\n\tb "), "a b"},
 	} {
 		if c.got != c.want {
 			t.Errorf("got %q, want %q", c.got, c.want)
