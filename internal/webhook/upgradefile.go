@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
-	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -61,79 +59,3 @@ func (f upgradeFile) probe(params map[string]string) error {
 	}
 	return nil
 }
-
-// reach has the cluster, files and programs that an upgrade names, by field.
-func reach(u spec.Upgrade) map[string][]string {
-	fields := map[string][]string{"cluster": {u.Cluster}, "source.git": {u.Source.Git}, "source.dir": {u.Source.Dir}}
-	addChecks := func(path string, v spec.Validate) {
-		for i, check := range v.Checks {
-			fields[fmt.Sprintf("%svalidate.checks[%d]", path, i)] = checkReach(check)
-		}
-	}
-	addChecks("", u.Validate)
-	for i, s := range u.Steps {
-		add := func(field string, values ...string) { fields[fmt.Sprintf("steps[%d].%s", i, field)] = values }
-		addChecks(fmt.Sprintf("steps[%d].", i), s.Validate)
-		for path, a := range wire.Actions(s) {
-			if a.SSH != nil {
-				add(path+".ssh", sshReach(a)...)
-			}
-		}
-		switch {
-		case s.Terraform != nil:
-			add("terraform.dir", s.Terraform.Dir)
-			add("terraform.binary", string(s.Terraform.Binary))
-			add("terraform.workspace", s.Terraform.Workspace)
-			add("terraform.backendConfig", s.Terraform.BackendConfig...)
-			add("terraform.varFiles", s.Terraform.VarFiles...)
-		case s.Nodes != nil:
-			add("nodes.upgrade.exec[0]", program(s.Nodes.Upgrade.Exec)...)
-			if surge := s.Nodes.Surge; surge != nil {
-				add("nodes.surge.add.exec[0]", program(surge.Add.Exec)...)
-			}
-			if m := s.Nodes.Upgrade.Managed; m != nil && m.Start != nil {
-				add("nodes.upgrade.managed.start.exec[0]", program(m.Start.Exec)...)
-			}
-			for j, hook := range s.Nodes.Hooks {
-				add(fmt.Sprintf("nodes.hooks[%d].run.exec[0]", j), program(hook.Run.Exec)...)
-				if hook.Undo != nil {
-					add(fmt.Sprintf("nodes.hooks[%d].undo.exec[0]", j), program(hook.Undo.Exec)...)
-				}
-			}
-		case s.Run != nil:
-			add("run.exec[0]", program(s.Run.Exec)...)
-			if s.Run.Undo != nil {
-				add("run.undo.exec[0]", program(s.Run.Undo.Exec)...)
-			}
-		case s.Helm != nil:
-			for j, release := range s.Helm.Releases {
-				add(fmt.Sprintf("helm.releases[%d].chart", j), release.Chart)
-				add(fmt.Sprintf("helm.releases[%d].repo", j), release.Repo)
-				add(fmt.Sprintf("helm.releases[%d].valuesFiles", j), release.ValuesFiles...)
-			}
-		}
-		addPodReach(s, add)
-	}
-	return fields
-}
-
-func checkReach(c spec.Check) []string {
-	switch {
-	case c.SSH != nil:
-		return sshReach(c.Action())
-	case c.Job != nil:
-		return jobReach(*c.Job)
-	case c.HTTP != nil:
-		return []string{c.HTTP.URL, c.HTTP.TokenFile}
-	case c.Prometheus != nil:
-		return []string{c.Prometheus.URL, c.Prometheus.TokenFile}
-	}
-	return program(c.Exec)
-}
-
-// sshReach has the variables from which the presets take programs.
-func sshReach(a spec.Action) []string {
-	return []string{a.SSH.Config, a.SSH.User, string(a.SSH.Preset), strconv.FormatBool(a.SSH.Sudo), a.Env["KUBE_BINARIES"], a.Env["RELEASES_URL"]}
-}
-
-func program(exec []string) []string { return exec[:min(1, len(exec))] }
