@@ -63,7 +63,7 @@ func Judge(changes []Change, p Policy, consent Consent) Verdict {
 	}
 	switch asked := len(destructive) + len(others); {
 	case len(refused) > 0:
-		return Verdict{Refusal: Refusal(refused, p.AllowDestroy)}
+		return Verdict{Refusal: refusalOf(refused, p.AllowDestroy)}
 	case len(again) > 0:
 		return Verdict{Refusal: "allowDestroy holds once in a run, and the new plan would destroy these a second time:\n" +
 			text.Indent(text.Lines(again, maxListed)) + "\nIf that is intended, run again."}

@@ -48,7 +48,7 @@ func TestJudge(t *testing.T) {
 func TestThePastedLineAllowsOnlyWhatItNames(t *testing.T) {
 	wild, other := Change{Address: `dns.a["*.test"]`, Actions: []string{"delete"}}, Change{Address: `dns.a["api.test"]`, Actions: []string{"delete"}}
 	const pattern = `dns.a["\*.test"]`
-	if refusal := Refusal([]Change{wild}, nil); !strings.HasSuffix(refusal, "allowDestroy: ['"+pattern+"']") || !wild.allowedBy([]string{pattern}) || other.allowedBy([]string{pattern}) {
+	if refusal := refusalOf([]Change{wild}, nil); !strings.HasSuffix(refusal, "allowDestroy: ['"+pattern+"']") || !wild.allowedBy([]string{pattern}) || other.allowedBy([]string{pattern}) {
 		t.Error(refusal)
 	}
 }

@@ -40,7 +40,7 @@ func TestPublicPlans(t *testing.T) {
 				return // A run never gets to judge one.
 			}
 			changes := wantSameJudgement(t, data)
-			refusal := Refusal(changes, nil)
+			refusal := refusalOf(changes, nil)
 			if passes := refusal == ""; passes != want.Passes {
 				t.Fatalf("passes = %t\n%s", passes, refusal)
 			}
@@ -49,7 +49,7 @@ func TestPublicPlans(t *testing.T) {
 					t.Errorf("%s is not named:\n%s", address, refusal)
 				}
 			}
-			if refusal != "" && Refusal(changes, paste(t, refusal)) != "" {
+			if refusal != "" && refusalOf(changes, paste(t, refusal)) != "" {
 				t.Errorf("the pasted line doesn't allow the plan:\n%s", refusal)
 			}
 		})

@@ -55,7 +55,7 @@ func TestPlanToMessage(t *testing.T) {
     This is the cluster itself: only its exact address allows it, never a *.
 If that is intended, put this line in the terraform step:
   allowDestroy: ['google_*', a.later, a.old, 'a.tainted["x"]', action.a.b, google_container_cluster.main]`
-	if diff := cmp.Diff(want, Refusal(changes, []string{"google_*"})); diff != "" {
+	if diff := cmp.Diff(want, refusalOf(changes, []string{"google_*"})); diff != "" {
 		t.Error(diff)
 	}
 	if got, want := Summary(changes), "2 added, 1 changed, 3 destroyed, 1 imported, 1 moved, 1 forgotten, 1 invoked"; got != want {
@@ -109,7 +109,7 @@ func TestConsent(t *testing.T) {
 		{change("aws_eks_cluster.b", "delete"), "aws_eks_cluster.b", true},
 		{change("azurerm_kubernetes_cluster_node_pool.b", "delete"), "*", true},
 	} {
-		if got := Refusal([]Change{tc.change}, []string{tc.pattern}); (got == "") != tc.passes {
+		if got := refusalOf([]Change{tc.change}, []string{tc.pattern}); (got == "") != tc.passes {
 			t.Errorf("%+v with %q: refusal = %q", tc.change, tc.pattern, got)
 		}
 	}
@@ -131,11 +131,11 @@ func TestPastedLineAllowsThePlan(t *testing.T) {
 	for seed := range 200 {
 		address := `module.a["` + strings.Join(keys.Example(seed), "") + `"].aws_eks_cluster.b`
 		changes := []Change{change(address, "delete")}
-		got := paste(t, Refusal(changes, []string{"*"}))
+		got := paste(t, refusalOf(changes, []string{"*"}))
 		if diff := cmp.Diff([]string{"*", strings.ReplaceAll(address, "*", `\*`)}, got); diff != "" {
 			t.Fatal(diff)
 		}
-		if refusal := Refusal(changes, got); refusal != "" {
+		if refusal := refusalOf(changes, got); refusal != "" {
 			t.Fatal(refusal)
 		}
 	}
@@ -147,7 +147,7 @@ func TestLongRefusalIsCapped(t *testing.T) {
 		for i := range total {
 			changes = append(changes, change(fmt.Sprintf("a.b[%d]", i), "delete"))
 		}
-		got := Refusal(changes, nil)
+		got := refusalOf(changes, nil)
 		if strings.Count(got, "would be") != maxListed || !strings.Contains(got, fmt.Sprintf("and %d more", total-maxListed)) || len(paste(t, got)) != pasted {
 			t.Errorf("%d changes:\n%s", total, got)
 		}

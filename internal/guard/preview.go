@@ -1,9 +1,6 @@
 package guard
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/refit-project/refit/spec"
 )
 
@@ -27,14 +24,4 @@ func (v Verdict) public() spec.Verdict {
 		return spec.VerdictAsks
 	}
 	return spec.VerdictPasses
-}
-
-// Objection is Refusal in two parts: what would be destroyed, and how to allow it.
-func Objection(changes []Change, allowDestroy []string) (cause, remedy string) {
-	lines := strings.Split(Refusal(changes, allowDestroy), "\n")
-	advice := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, ifIntended) })
-	if advice < 0 {
-		return "", ""
-	}
-	return strings.Join(lines[:advice], "\n"), strings.Join(lines[advice:], "\n")
 }

@@ -19,16 +19,16 @@ const (
 	ifIntended = "If that is intended, "
 )
 
-// Refusal returns nothing when allowDestroy covers every destructive change.
-// Otherwise it says what would be destroyed and why, and ends with the
-// allowDestroy line that would let the plan pass.
-func Refusal(changes []Change, allowDestroy []string) string {
+// Objection returns nothing when allowDestroy covers every destructive change.
+// Otherwise the cause says what would be destroyed and why, and the remedy ends
+// with the allowDestroy line that would let the plan pass.
+func Objection(changes []Change, allowDestroy []string) (cause, remedy string) {
 	j := newJudgement(allowDestroy)
 	for _, c := range changes {
 		j.add(c)
 	}
 	if j.Passes() {
-		return ""
+		return "", ""
 	}
 	lines := append([]string{fmt.Sprintf("the plan has %s that allowDestroy doesn't cover:", destructive(j.refused))}, j.refused.lines(true)...)
 	addresses, all := j.refused.addresses()
@@ -36,7 +36,16 @@ func Refusal(changes []Change, allowDestroy []string) string {
 	if !all {
 		advice = ifIntended + fmt.Sprintf("use patterns with * in the terraform step. This line allows the first %d:", len(addresses))
 	}
-	return strings.Join(append(lines, advice, "  "+allowLine(slices.Concat(allowDestroy, addresses))), "\n")
+	return strings.Join(lines, "\n"), advice + "\n  " + allowLine(slices.Concat(allowDestroy, addresses))
+}
+
+// refusalOf is Objection as one text.
+func refusalOf(changes []Change, allowDestroy []string) string {
+	cause, remedy := Objection(changes, allowDestroy)
+	if cause == "" {
+		return ""
+	}
+	return cause + "\n" + remedy
 }
 
 func destructive(s sample) string { return text.Count(s.total, "destructive change") }

@@ -21,9 +21,9 @@ func (j *Judgement) Report() string {
 		lines = append(lines, fmt.Sprintf("Refused: the plan has %s that --allow-destroy doesn't cover:", destructive(j.refused)))
 		lines = append(lines, j.refused.lines(true)...)
 		addresses, all := j.refused.addresses()
-		advice := "If that is intended, add to the command:"
+		advice := ifIntended + "add to the command:"
 		if !all {
-			advice = fmt.Sprintf("If that is intended, use patterns with *. These flags allow the first %d:", len(addresses))
+			advice = ifIntended + fmt.Sprintf("use patterns with *. These flags allow the first %d:", len(addresses))
 		}
 		lines = append(lines, advice, "  "+allowFlags(addresses))
 	default:

@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,7 +14,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
-	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/refit-project/refit/internal/guard"
 	"github.com/refit-project/refit/internal/redact"
@@ -98,11 +95,8 @@ func (j Job) Run(ctx context.Context, scratch string, output *os.File, secrets r
 	// The signal that kills terraform with its parent follows the thread that started it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if limit := time.Duration(j.Spec.Timeout); limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, j.Spec)
+	defer cancel()
 	s := &session{Job: j, scratch: scratch, output: output, secrets: secrets}
 	err := s.prepare()
 	switch {
@@ -118,56 +112,12 @@ func (j Job) Run(ctx context.Context, scratch string, output *os.File, secrets r
 	return s.out, err
 }
 
-func (s *session) plan(ctx context.Context) error {
-	// A plan from the backend's older state would create again what exists.
-	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved != "" {
-		return errors.New(describeUnsaved(s.out.Unsaved))
+// withTimeout applies the step's, if it has one.
+func withTimeout(ctx context.Context, t spec.Terraform) (context.Context, context.CancelFunc) {
+	if t.Timeout <= 0 {
+		return context.WithCancel(ctx)
 	}
-	options, err := s.planOptions()
-	if err != nil {
-		return err
-	}
-	if err := s.initialize(ctx); err != nil {
-		return err
-	}
-	err = s.whenUnlocked(ctx, "plan", func(tf *tfexec.Terraform) (err error) {
-		s.out.Pending, err = tf.PlanJSON(ctx, s.output, options...)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	var plan *tfjson.Plan
-	err = s.call(ctx, "show", func(tf *tfexec.Terraform) (err error) {
-		plan, err = tf.ShowPlanFile(ctx, s.PlanFile)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err = s.checkVars(plan); err == nil {
-		s.out.Changes, err = guard.Changes(plan)
-	}
-	s.out.Releases, s.out.Rollers, s.out.Final = releases(plan), rollers(plan), err != nil
-	s.out.Pending = s.out.Pending || len(s.out.Changes) > 0 // a wrapper may have lost the exit code
-	s.out.Host, _ = os.Hostname()
-	s.out.ReadsData = plan.Config != nil && readsData(plan.Config.RootModule)
-	return err
-}
-
-func (s *session) planOptions() ([]tfexec.PlanOption, error) {
-	options := []tfexec.PlanOption{tfexec.Out(s.PlanFile)}
-	if s.preview {
-		options = append(options, tfexec.Lock(false))
-	}
-	files, err := s.varFiles()
-	for _, path := range files {
-		options = append(options, tfexec.VarFile(path))
-	}
-	for _, address := range s.Spec.Targets {
-		options = append(options, tfexec.Target(address))
-	}
-	return options, errors.Join(err, os.MkdirAll(filepath.Dir(s.PlanFile), 0o700))
+	return context.WithTimeout(ctx, time.Duration(t.Timeout))
 }
 
 // varFiles ends with one for Vars. In a file, values stay off the command line and are never read as HCL.
@@ -205,57 +155,4 @@ func (s *session) initialize(ctx context.Context) error {
 		return fmt.Errorf("the backend of %s has no workspace %q, only %s. Correct the name, or create it", s.Spec.Dir, s.Spec.Workspace, text.List(names, 10))
 	}
 	return err
-}
-
-// checkVars is needed since Terraform only warns of an unknown name in a file, and then plans without the value.
-func (s *session) checkVars(plan *tfjson.Plan) error {
-	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(s.Spec.Vars)), func(name string) bool {
-		return plan.Config != nil && plan.Config.RootModule != nil && plan.Config.RootModule.Variables[name] != nil
-	})
-	if len(unknown) > 0 {
-		return fmt.Errorf("vars sets %s, which the module doesn't declare. Correct the name, or declare the variable", text.List(unknown, 5))
-	}
-	return nil
-}
-
-func (s *session) apply(ctx context.Context) error {
-	// Terraform would apply a plan again after a kill that saved no state. Once
-	// moved, this one can't be found a second time.
-	spent := filepath.Join(s.scratch, "plan")
-	if err := os.Rename(s.PlanFile, spent); errors.Is(err, fs.ErrNotExist) {
-		s.out.NoPlan = true
-		return nil
-	} else if err != nil {
-		return err
-	}
-	files, err := s.varFiles()
-	if err != nil {
-		return err
-	}
-	started, options := time.Now(), []tfexec.ApplyOption{tfexec.DirOrPlan(spent)}
-	apply := func(tf *tfexec.Terraform) error { return tf.ApplyJSON(ctx, s.output, options...) }
-	// Older versions refuse variables beside a plan, so they are given only when asked for, which is before any change.
-	if err = s.whenUnlocked(ctx, "apply", apply); err != nil && s.wantsVars && len(files) > 0 && s.untouched() {
-		for _, path := range files {
-			options = append(options, tfexec.VarFile(path))
-		}
-		err = s.whenUnlocked(ctx, "apply", apply)
-	}
-	if err == nil {
-		return nil
-	}
-	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved == "" && s.notSaved {
-		s.out.Unsaved = rescue(s.Spec.Dir, started)
-	}
-	if s.out.Unsaved != "" {
-		return fmt.Errorf("%s\n%w", describeUnsaved(s.out.Unsaved), err)
-	}
-	return err
-}
-
-func (s *session) untouched() bool {
-	stream := Stream{Path: s.output.Name()}
-	stream.Read()
-	p := stream.Progress()
-	return len(p.Done)+len(p.Unfinished) == 0
 }

@@ -15,8 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
 	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/tfconfig"
@@ -35,11 +33,8 @@ const previewShim = shebang + "unset TF_CLI_ARGS TF_CLI_ARGS_init TF_CLI_ARGS_wo
 func Preview(ctx context.Context, t spec.Terraform, secrets redact.Secrets) (Outcome, error) {
 	runtime.LockOSThread() // as in Job.Run
 	defer runtime.UnlockOSThread()
-	if limit := time.Duration(t.Timeout); limit > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, t)
+	defer cancel()
 	scratch, err := os.MkdirTemp("", "refit-terraform-")
 	if err != nil {
 		return Outcome{}, err
@@ -121,21 +116,4 @@ func KeepLockFile(dir string) (restore func() error) {
 		}
 		return nil
 	}
-}
-
-func readsData(module *tfjson.ConfigModule) bool {
-	if module == nil {
-		return false
-	}
-	for _, r := range module.Resources {
-		if r != nil && r.Mode == tfjson.DataResourceMode {
-			return true
-		}
-	}
-	for _, call := range module.ModuleCalls {
-		if call != nil && readsData(call.Module) {
-			return true
-		}
-	}
-	return false
 }

@@ -1,0 +1,55 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+)
+
+func (s *session) apply(ctx context.Context) error {
+	// Terraform would apply a plan again after a kill that saved no state. Once
+	// moved, this one can't be found a second time.
+	spent := filepath.Join(s.scratch, "plan")
+	if err := os.Rename(s.PlanFile, spent); errors.Is(err, fs.ErrNotExist) {
+		s.out.NoPlan = true
+		return nil
+	} else if err != nil {
+		return err
+	}
+	files, err := s.varFiles()
+	if err != nil {
+		return err
+	}
+	started, options := time.Now(), []tfexec.ApplyOption{tfexec.DirOrPlan(spent)}
+	apply := func(tf *tfexec.Terraform) error { return tf.ApplyJSON(ctx, s.output, options...) }
+	// Older versions refuse variables beside a plan, so they are given only when asked for, which is before any change.
+	if err = s.whenUnlocked(ctx, "apply", apply); err != nil && s.wantsVars && len(files) > 0 && s.untouched() {
+		for _, path := range files {
+			options = append(options, tfexec.VarFile(path))
+		}
+		err = s.whenUnlocked(ctx, "apply", apply)
+	}
+	if err == nil {
+		return nil
+	}
+	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved == "" && s.notSaved {
+		s.out.Unsaved = rescue(s.Spec.Dir, started)
+	}
+	if s.out.Unsaved != "" {
+		return fmt.Errorf("%s\n%w", describeUnsaved(s.out.Unsaved), err)
+	}
+	return err
+}
+
+func (s *session) untouched() bool {
+	stream := Stream{Path: s.output.Name()}
+	stream.Read()
+	p := stream.Progress()
+	return len(p.Done)+len(p.Unfinished) == 0
+}

@@ -1,0 +1,97 @@
+package terraform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/refit-project/refit/internal/guard"
+	"github.com/refit-project/refit/internal/text"
+)
+
+func (s *session) plan(ctx context.Context) error {
+	// A plan from the backend's older state would create again what exists.
+	if s.out.Unsaved = Unsaved(s.Spec.Dir); s.out.Unsaved != "" {
+		return errors.New(describeUnsaved(s.out.Unsaved))
+	}
+	options, err := s.planOptions()
+	if err != nil {
+		return err
+	}
+	if err := s.initialize(ctx); err != nil {
+		return err
+	}
+	err = s.whenUnlocked(ctx, "plan", func(tf *tfexec.Terraform) (err error) {
+		s.out.Pending, err = tf.PlanJSON(ctx, s.output, options...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var plan *tfjson.Plan
+	err = s.call(ctx, "show", func(tf *tfexec.Terraform) (err error) {
+		plan, err = tf.ShowPlanFile(ctx, s.PlanFile)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err = s.checkVars(plan); err == nil {
+		s.out.Changes, err = guard.Changes(plan)
+	}
+	s.out.Releases, s.out.Rollers, s.out.Final = releases(plan), rollers(plan), err != nil
+	s.out.Pending = s.out.Pending || len(s.out.Changes) > 0 // a wrapper may have lost the exit code
+	s.out.Host, _ = os.Hostname()
+	s.out.ReadsData = plan.Config != nil && readsData(plan.Config.RootModule)
+	return err
+}
+
+func (s *session) planOptions() ([]tfexec.PlanOption, error) {
+	options := []tfexec.PlanOption{tfexec.Out(s.PlanFile)}
+	if s.preview {
+		options = append(options, tfexec.Lock(false))
+	}
+	files, err := s.varFiles()
+	for _, path := range files {
+		options = append(options, tfexec.VarFile(path))
+	}
+	for _, address := range s.Spec.Targets {
+		options = append(options, tfexec.Target(address))
+	}
+	return options, errors.Join(err, os.MkdirAll(filepath.Dir(s.PlanFile), 0o700))
+}
+
+// checkVars is needed since Terraform only warns of an unknown name in a file, and then plans without the value.
+func (s *session) checkVars(plan *tfjson.Plan) error {
+	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(s.Spec.Vars)), func(name string) bool {
+		return plan.Config != nil && plan.Config.RootModule != nil && plan.Config.RootModule.Variables[name] != nil
+	})
+	if len(unknown) > 0 {
+		return fmt.Errorf("vars sets %s, which the module doesn't declare. Correct the name, or declare the variable", text.List(unknown, 5))
+	}
+	return nil
+}
+
+func readsData(module *tfjson.ConfigModule) bool {
+	if module == nil {
+		return false
+	}
+	for _, r := range module.Resources {
+		if r != nil && r.Mode == tfjson.DataResourceMode {
+			return true
+		}
+	}
+	for _, call := range module.ModuleCalls {
+		if call != nil && readsData(call.Module) {
+			return true
+		}
+	}
+	return false
+}
