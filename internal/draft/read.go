@@ -94,11 +94,12 @@ func (f *Facts) readReleases(ctx context.Context, c *cluster.Cluster) {
 	controlled, err := helmCharts(ctx, c)
 	f.note("which releases helm-controller manages", err)
 	var failed error
+	finder := helm.NewManagerFinder(c)
 	for _, s := range stored {
 		r := Release{Namespace: s.Namespace, Name: s.Name, Chart: s.Revisions[0].Chart, ChartVersion: s.Revisions[0].ChartVersion}
 		if controlled[r.String()] {
 			r.ManagedBy = "helm-controller"
-		} else if managers, err := helm.Managers(ctx, c, s); len(managers) > 0 {
+		} else if managers, err := finder.Find(ctx, s); len(managers) > 0 {
 			r.ManagedBy = managers[0].Tool
 		} else if failed == nil {
 			failed = err

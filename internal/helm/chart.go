@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"io"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -101,11 +102,16 @@ func overlay(base, top map[string]any) {
 
 // digest identifies what a revision was rendered from.
 func digest(c *chart.Chart, config map[string]any, kubernetes string) string {
-	h := sha256.New()
-	for _, file := range c.Raw { // these include the subcharts
-		_, _ = fmt.Fprintf(h, "%q %d\n%s", file.Name, len(file.Data), file.Data)
-	}
+	h := hashOf(c.Raw)                    // these include the subcharts
 	_ = json.NewEncoder(h).Encode(config) // it was decoded from JSON
 	_, _ = io.WriteString(h, kubernetes)
 	return hex.EncodeToString(h.Sum(nil))
+}
+
+func hashOf(files []*chart.File) hash.Hash {
+	h := sha256.New()
+	for _, file := range files {
+		_, _ = fmt.Fprintf(h, "%q %d\n%s", file.Name, len(file.Data), file.Data)
+	}
+	return h
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.uber.org/zap"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,7 +42,7 @@ func versionOf(c *chart.Chart) spec.ChartVersion {
 func Compare(ctx context.Context, c *cluster.Cluster, dir source.Dir, r spec.Release) (from spec.ChartVersion, _ *spec.ObjectChanges, _ error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := Client{Cluster: c, Log: zap.NewNop()}.open(ctx, r.Namespace, r.Name)
+	s, err := openToRead(ctx, c, r.Namespace, r.Name)
 	if err != nil {
 		return from, nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"slices"
 
-	"go.uber.org/zap"
 	"helm.sh/helm/v3/pkg/chart"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,7 +40,7 @@ type CRD struct {
 func CompareCRDs(ctx context.Context, c *cluster.Cluster, dir source.Dir, r spec.Release) ([]CRD, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := Client{Cluster: c, Log: zap.NewNop()}.open(ctx, r.Namespace, r.Name)
+	s, err := openToRead(ctx, c, r.Namespace, r.Name)
 	if err != nil {
 		return nil, err
 	}

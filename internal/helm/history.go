@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
 
@@ -34,7 +33,7 @@ type State struct {
 func Inspect(ctx context.Context, c *cluster.Cluster, namespace, name string) (State, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := Client{Cluster: c, Log: zap.NewNop()}.open(ctx, namespace, name)
+	s, err := openToRead(ctx, c, namespace, name)
 	if err != nil {
 		return State{}, err
 	}

@@ -28,15 +28,25 @@ type Manager struct {
 	Namespace, Name string
 }
 
-// The tools that Managers knows.
+// The tools that a ManagerFinder knows.
 const (
 	Flux   = "Flux"
 	ArgoCD = "Argo CD"
 )
 
-// Managers looks at the live objects, since Argo CD leaves no trace in Helm's records.
-func Managers(ctx context.Context, c *cluster.Cluster, s Stored) ([]Manager, error) {
-	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.Client.Discovery()))
+// ManagerFinder asks for the cluster's APIs once, however many releases it looks at.
+type ManagerFinder struct {
+	cluster *cluster.Cluster
+	mapper  meta.RESTMapper
+}
+
+// NewManagerFinder makes no request.
+func NewManagerFinder(c *cluster.Cluster) *ManagerFinder {
+	return &ManagerFinder{c, restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.Client.Discovery()))}
+}
+
+// Find looks at the live objects, since Argo CD leaves no trace in Helm's records.
+func (f *ManagerFinder) Find(ctx context.Context, s Stored) ([]Manager, error) {
 	var managers []Manager
 	looked := 0
 	for _, o := range s.Revisions[0].Objects {
@@ -44,7 +54,7 @@ func Managers(ctx context.Context, c *cluster.Cluster, s Stored) ([]Manager, err
 			continue
 		}
 		kind := schema.FromAPIVersionAndKind(o.APIVersion, o.Kind)
-		mapping, err := mapper.RESTMapping(kind.GroupKind())
+		mapping, err := f.mapper.RESTMapping(kind.GroupKind())
 		if meta.IsNoMatchError(err) {
 			continue
 		}
@@ -55,7 +65,7 @@ func Managers(ctx context.Context, c *cluster.Cluster, s Stored) ([]Manager, err
 		if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
 			namespace = cmp.Or(o.Namespace, s.Namespace)
 		}
-		live, err := c.Metadata.Resource(mapping.Resource).Namespace(namespace).Get(ctx, o.Name, metav1.GetOptions{})
+		live, err := f.cluster.Metadata.Resource(mapping.Resource).Namespace(namespace).Get(ctx, o.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -33,11 +32,7 @@ func (c *Charts) pack(ctx context.Context, path string, pin *spec.PinnedChart) (
 	if err != nil {
 		return archive{}, err
 	}
-	h := sha256.New()
-	for _, f := range files {
-		_, _ = fmt.Fprintf(h, "%q %d\n%s", f.Name, len(f.Data), f.Data)
-	}
-	a := archive{pin: pinOf(loaded, "", fmt.Sprintf("sha256:%x", h.Sum(nil)))}
+	a := archive{pin: pinOf(loaded, "", fmt.Sprintf("sha256:%x", hashOf(files).Sum(nil)))}
 	a.pin.Dependencies = p.fetched
 	if a.data, err = tarball(files); err != nil {
 		return archive{}, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.uber.org/zap"
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
@@ -21,7 +20,7 @@ import (
 func Preview(ctx context.Context, c *cluster.Cluster, dir source.Dir, r spec.Release) ([]Object, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := Client{Cluster: c, Log: zap.NewNop()}.open(ctx, r.Namespace, r.Name)
+	s, err := openToRead(ctx, c, r.Namespace, r.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package helm
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path"
 	"strings"
 	"time"
@@ -90,7 +89,7 @@ func (k *kubeClient) obstacles(resources kube.ResourceList, began time.Time) (st
 		case err != nil:
 			v.why = "can't be read: " + err.Error()
 		}
-		line := fmt.Sprintf("%s %s %s", r.Mapping.GroupVersionKind.Kind, path.Join(r.Namespace, r.Name), v.why)
+		line := objectName(r) + " " + v.why
 		if v.final {
 			failed = append(failed, line)
 		} else if v.why != "" {

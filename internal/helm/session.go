@@ -57,6 +57,11 @@ type session struct {
 	name    string
 }
 
+// openToRead returns a session whose fence lets no write out.
+func openToRead(ctx context.Context, c *cluster.Cluster, namespace, name string) (*session, error) {
+	return Client{Cluster: c, Log: zap.NewNop()}.open(ctx, namespace, name)
+}
+
 func (c Client) open(ctx context.Context, namespace, name string) (*session, error) {
 	nameFieldManager()
 	f := &fence{ctx: ctx, cluster: c.Cluster, permit: c.Permit}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/refit-project/refit/internal/cluster"
@@ -34,7 +33,7 @@ func (d Diagnosis) String() string { return d.Namespace + "/" + d.Name }
 func Diagnose(ctx context.Context, c *cluster.Cluster, namespace, name string) (Diagnosis, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s, err := Client{Cluster: c, Log: zap.NewNop()}.open(ctx, namespace, name)
+	s, err := openToRead(ctx, c, namespace, name)
 	if err != nil {
 		return Diagnosis{}, err
 	}

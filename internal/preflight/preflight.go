@@ -99,6 +99,8 @@ type checker struct {
 	surveyed bool
 	// releases has those that the file upgrades, by their name in findings.
 	releases map[string]*fileRelease
+	// managers is made for the first stored release.
+	managers *helm.ManagerFinder
 	// pinned has the releases whose charts could be loaded, with local charts.
 	pinned map[releaseInStep]spec.Release
 }

@@ -102,9 +102,12 @@ func (c *checker) otherOwners(ctx context.Context, object string, stored helm.St
 		c.report(helm4Release, object, "Check that the chart needs nothing that only Helm 4 has.",
 			"Helm 4 wrote revision %d, with client-side apply. refit upgrades it as Helm 3 does.", newest.Number)
 	}
+	if c.managers == nil {
+		c.managers = helm.NewManagerFinder(c.Cluster)
+	}
 	var managers []helm.Manager
 	c.read(ctx, object, func() (err error) {
-		managers, err = helm.Managers(ctx, c.Cluster, stored)
+		managers, err = c.managers.Find(ctx, stored)
 		return err
 	})
 	for _, m := range managers {
