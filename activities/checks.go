@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/refit-project/refit/internal/action"
@@ -25,16 +24,16 @@ func (s *set) awaitChecks(ctx context.Context, in wire.Checks) (err error) {
 	if site.Secrets, err = s.secretsOf(ctx, in.Run); err != nil {
 		return err
 	}
-	if site.Env, err = s.nodeEnv(ctx, in.Node, in.GroupBy); err != nil {
+	about := call{dir: in.Dir, version: in.Version}
+	if about.nodeEnv, err = s.nodeEnv(ctx, in.Node, in.GroupBy); err != nil {
 		return err
 	}
-	about := call{dir: in.Dir, version: in.Version, nodeEnv: slices.Clone(site.Env)}
+	site.Env = s.env(about)
 	site.OnNode = func(ctx context.Context, a spec.Action) error {
 		c := about
 		c.action = a
 		return s.probe(ctx, in.Node, c, site.Secrets)
 	}
-	site.Env = append(site.Env, "REFIT_CLUSTER="+s.Cluster.Name, "REFIT_VERSION="+in.Version)
 	due, err := site.Prepare(in.Validate.Checks)
 	if err != nil {
 		return fault.Failf("%w", err)

@@ -2,12 +2,12 @@ package activities
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/activity"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/refit-project/refit/internal/doing"
 	"github.com/refit-project/refit/internal/drain"
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/health"
@@ -31,14 +31,16 @@ func (s *set) claimNode(ctx context.Context, in wire.Node) (string, error) {
 		return node.UID == in.Node.UID && len(selected) > 0 && in.Target.Due(node)
 	}
 	node, err := s.Cluster.Node(ctx, in.Node.Name)
-	if err == nil && node != nil && wanted(node) {
+	checked := err == nil && node != nil && wanted(node)
+	if checked {
 		err = s.mayTakeDown(ctx, in, node)
 	}
 	if err != nil {
 		return "", err
 	}
 	claim := mark.Node{Owner: in.Owner, Seq: in.Seq, Holder: activity.GetInfo(ctx).WorkflowExecution.ID}
-	return hold.Claim(ctx, s.Cluster, in.Node.Name, claim, wanted)
+	// The checks may have waited, so the claim reads the node again.
+	return hold.Claim(ctx, s.Cluster, in.Node.Name, claim, func(node *corev1.Node) bool { return checked && wanted(node) })
 }
 
 // mayTakeDown checks again what preflight did, which may be hours ago.
@@ -63,11 +65,7 @@ func (s *set) mayTakeDown(ctx context.Context, in wire.Node, node *corev1.Node) 
 	if err != nil || len(blockers) == 0 {
 		return err
 	}
-	lines := make([]string, len(blockers))
-	for i, f := range blockers {
-		lines[i] = fmt.Sprintf("%s: %s %s", f.Object, f.Message, f.Remedy)
-	}
-	return fault.Failf("node %s was not cordoned:\n%s", node.Name, text.Indent(text.Lines(lines, 5)))
+	return fault.Failf("node %s was not cordoned:\n%s", node.Name, text.Indent(text.Lines(doing.Findings(blockers), 5)))
 }
 
 // afterSurge repeats the claim's checks, since a new node may have taken many minutes to join.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
-	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/preflight"
 	"github.com/refit-project/refit/internal/rivals"
 	"github.com/refit-project/refit/internal/terraform"
@@ -32,17 +31,15 @@ func (s *set) awaitRivals(ctx context.Context, failure string, timeout spec.Dura
 
 // judgeRollers adds to a plan's verdict what it means for the nodes.
 func (s *set) judgeRollers(ctx context.Context, in wire.Terraform, found terraform.Rollers, out *wire.Outcome) error {
-	for _, address := range text.Cap(found.Updaters, 5) {
+	for _, address := range found.Updaters {
 		out.Warnings = append(out.Warnings, fmt.Sprintf("%s rolls the nodes by itself, inside the apply. To leave that to a nodes step, set its rolling_update.skip", address))
 	}
+	out.Warnings = text.Cap(out.Warnings, 5)
 	run, err := s.checkOut(ctx, in.Owner)
 	if err != nil {
 		return err
 	}
 	refusal, err := preflight.BeforeApply(ctx, preflight.Subject{Upgrade: run.Upgrade, Dir: run.Dir, Cluster: s.Cluster}, in.Spec.Name, found.Written, found.Deleted)
-	if err == nil && refusal != "" && !out.Pending { // the verdict on an empty plan is not read
-		return fault.Refusef("%s", refusal)
-	}
 	out.Verdict.Refusal = cmp.Or(out.Verdict.Refusal, refusal)
 	return err
 }

@@ -58,7 +58,7 @@ func (s *set) terraformOutput(ctx context.Context, in wire.Terraform) (wire.Outc
 }
 
 // assignApply marks the plan's releases with the apply, so that one which it leaves pending is known to be ours.
-func (s *set) assignApply(ctx context.Context, run wire.Run, w mark.Work, releases []terraform.Release) (standing mark.Work, err error) {
+func (s *set) assignApply(ctx context.Context, run wire.Run, w mark.Work, releases []terraform.Release) (mark.Work, error) {
 	marks := make([]mark.Applied, len(releases))
 	for i, r := range releases {
 		marks[i] = mark.Applied{Address: r.Address, Namespace: r.Namespace, Name: r.Name}
@@ -66,14 +66,7 @@ func (s *set) assignApply(ctx context.Context, run wire.Run, w mark.Work, releas
 	if err := helm.BeforeApply(ctx, s.Cluster, marks); err != nil {
 		return w, err
 	}
-	err = s.Lock(run).Advance(ctx, run.Seq, func(step *mark.Step) error {
-		var added bool
-		if standing, added = mark.Assign(&step.Work, w); added {
-			step.Applied = marks
-		}
-		return nil
-	})
-	return standing, err
+	return s.inStepWith(ctx, run, w, func(step *mark.Step) { step.Applied = marks })
 }
 
 func (s *set) runTerraform(ctx context.Context, in wire.Terraform, work mark.Work, l launch) (wire.Outcome, runner.Result, terraform.Progress, error) {
@@ -118,8 +111,4 @@ func (s *set) awaitControlPlane(ctx context.Context, in wire.Step) error {
 	target := in.Spec.Terraform.Expect.ControlPlaneVersion
 	wait := validation("the control plane did not reach "+target, in.Spec.Validate, nil)
 	return await.Until(ctx, wait, func() (string, error) { return health.ControlPlane(ctx, s.Cluster, target) })
-}
-
-func validation(failure string, v spec.Validate, wake <-chan struct{}) await.Wait {
-	return await.Wait{Failure: failure, Timeout: time.Duration(v.Timeout), StableFor: time.Duration(*v.StableFor), Wake: wake}
 }

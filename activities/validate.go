@@ -15,10 +15,8 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-const (
-	// A new kubelet reports Ready first, and only then restarts the static pods of the control plane.
-	staticServerStableFor = 15 * time.Second
-)
+// A new kubelet reports Ready first, and only then restarts the static pods of the control plane.
+const staticServerStableFor = 15 * time.Second
 
 // validateNode returns the UID under which the node passed. A Ready condition can outlive its kubelet
 // by most of a minute, so the kubelet must also renew its lease, which it mostly has by the end of stableFor.
@@ -97,4 +95,8 @@ func (s *set) awaitWorkloads(ctx context.Context, in wire.Workloads) error {
 		}
 	}
 	return s.awaitBaseline(ctx, in)
+}
+
+func validation(failure string, v spec.Validate, wake <-chan struct{}) await.Wait {
+	return await.Wait{Failure: failure, Timeout: time.Duration(v.Timeout), StableFor: time.Duration(*v.StableFor), Wake: wake}
 }

@@ -91,13 +91,19 @@ func (s *set) start(ctx context.Context, l launch, work mark.Work) (mark.Work, e
 
 // inStep assigns work in the step's mark.
 func (s *set) inStep(ctx context.Context, run wire.Run) func(mark.Work) (mark.Work, error) {
-	return func(w mark.Work) (standing mark.Work, err error) {
-		err = s.Lock(run).Advance(ctx, run.Seq, func(step *mark.Step) error {
-			standing, _ = mark.Assign(&step.Work, w)
-			return nil
-		})
-		return standing, err
-	}
+	return func(w mark.Work) (mark.Work, error) { return s.inStepWith(ctx, run, w, func(*mark.Step) {}) }
+}
+
+// inStepWith makes another change in the same write, if the work is new.
+func (s *set) inStepWith(ctx context.Context, run wire.Run, w mark.Work, also func(*mark.Step)) (standing mark.Work, err error) {
+	err = s.Lock(run).Advance(ctx, run.Seq, func(step *mark.Step) error {
+		var added bool
+		if standing, added = mark.Assign(&step.Work, w); added {
+			also(step)
+		}
+		return nil
+	})
+	return standing, err
 }
 
 func (s *set) endWork(ctx context.Context, in wire.Work) error {

@@ -43,12 +43,13 @@ func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
 		_ = activity.GetHeartbeatDetails(attempt, &earlier) // a first attempt has none
 		ctx, tracker := await.Track(attempt, earlier)
 		ctx, leave := context.WithCancel(ctx)
+		progress := func() await.Progress { return s.redacted(tracker.Progress()) }
 		beating := make(chan struct{})
 		go func() {
 			defer close(beating)
-			heartbeat(ctx, attempt, func() await.Progress { return s.redacted(tracker.Progress()) }, mayLeave, leave)
+			heartbeat(ctx, attempt, progress, mayLeave, leave)
 		}()
-		conclude := s.tellRun(attempt, in, func() await.Progress { return s.redacted(tracker.Progress()) })
+		conclude := s.tellRun(attempt, in, progress)
 		defer func() {
 			if p := recover(); p != nil { // Temporal would retry a panic for ever
 				s.Log.Error("activity panicked", zap.Any("panic", p), zap.Stack("stack"))

@@ -22,13 +22,13 @@ func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
 	// The list lags behind, so the conventional ID is asked for by name.
 	var runs []*workflowpb.WorkflowExecutionInfo
 	d, err := c.DescribeWorkflow(ctx, spec.WorkflowID(cluster), "")
-	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
+	if err != nil && !notFound(err) {
 		return Run{}, fmt.Errorf("looking for an upgrade of %s: %w", cluster, err)
-	} else if !none {
+	} else if err == nil {
 		runs = append(runs, d.RawResponse.GetWorkflowExecutionInfo())
 	}
 	if len(runs) == 0 || !isOpen(runs[0]) {
-		list, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		others, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
 			PageSize: 10,
 			Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND WorkflowId != %s",
 				spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(cluster)), strconv.Quote(spec.WorkflowID(cluster))),
@@ -36,7 +36,7 @@ func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
 		if err != nil {
 			return Run{}, fmt.Errorf("listing the upgrades of %s: %w", cluster, err)
 		}
-		runs = append(runs, list.GetExecutions()...)
+		runs = append(runs, others.GetExecutions()...)
 	}
 	if len(runs) == 0 {
 		return Run{}, fmt.Errorf("%w for cluster %s", ErrNoRun, cluster)
@@ -76,4 +76,9 @@ func byStart(a, b *workflowpb.WorkflowExecutionInfo) int {
 
 func isOpen(info *workflowpb.WorkflowExecutionInfo) bool {
 	return info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING || info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_PAUSED
+}
+
+func notFound(err error) bool {
+	_, is := errors.AsType[*serviceerror.NotFound](err)
+	return is
 }

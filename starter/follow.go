@@ -2,10 +2,7 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"time"
-
-	"go.temporal.io/api/serviceerror"
 
 	"github.com/refit-project/refit/spec"
 )
@@ -30,7 +27,7 @@ func (r Run) Follow(ctx context.Context, show func(spec.Status)) (spec.Status, e
 	for {
 		began := time.Now()
 		s, err := r.look(ctx, known, show)
-		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
+		if notFound(err) {
 			return known, err
 		}
 		if ctx.Err() != nil {

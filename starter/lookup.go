@@ -3,11 +3,9 @@ package starter
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/refit-project/refit/spec"
@@ -17,7 +15,7 @@ import (
 // upgrade, the error is ErrNoRun.
 func Lookup(ctx context.Context, c client.Client, workflowID, runID string) (Run, error) {
 	d, err := c.DescribeWorkflow(ctx, workflowID, runID)
-	if _, none := errors.AsType[*serviceerror.NotFound](err); none || err == nil && d.WorkflowType.Name != spec.WorkflowUpgrade {
+	if notFound(err) || err == nil && d.WorkflowType.Name != spec.WorkflowUpgrade {
 		return Run{}, fmt.Errorf("%w in workflow %s, run %s", ErrNoRun, workflowID, runID)
 	}
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 
-	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/doing"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -118,15 +118,10 @@ func stepIndex(steps []spec.StepStatus, name string) int {
 	return slices.IndexFunc(steps, func(step spec.StepStatus) bool { return step.Name == name })
 }
 
-// maxNamedNodes is the workflow's own limit.
-const maxNamedNodes = 200
-
 func (result stepResult) addTo(s *spec.Status, i int) {
 	step := &s.Steps[i]
-	step.Summary, step.Changes, step.Time, step.Slowest = cmp.Or(result.Summary, step.Summary), result.Changes, result.Time, result.Slowest
-	if nodes := result.Roll.Upgraded; len(nodes) > 0 {
-		step.Changes = append([]string{text.Count(len(nodes), "node") + " upgraded: " + text.List(nodes, maxNamedNodes)}, result.Changes...)
-	}
+	step.Summary, step.Time, step.Slowest = cmp.Or(result.Summary, step.Summary), result.Time, result.Slowest
+	step.Changes = doing.Changes(result.Roll.Upgraded, result.Changes)
 	s.Undone = union(s.Undone, result.Undone)
 }
 

@@ -2,12 +2,10 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -25,7 +23,7 @@ func Repair(ctx context.Context, c client.Client, cluster string) (spec.Repaired
 func repairSince(ctx context.Context, c client.Client, cluster string, since time.Time) (spec.Repaired, error) {
 	id, all := spec.RepairWorkflowID(cluster), spec.Repaired{Cluster: cluster}
 	latest, err := c.DescribeWorkflow(ctx, id, "")
-	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
+	if err != nil && !notFound(err) {
 		return all, fmt.Errorf("looking for a repair of %s: %w", cluster, err)
 	}
 	if err == nil && (latest.WorkflowCloseTime == nil || latest.WorkflowCloseTime.After(since)) {

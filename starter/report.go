@@ -2,14 +2,12 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
 	"github.com/refit-project/refit/spec"
@@ -62,9 +60,9 @@ func (r Run) repairsAfter(ctx context.Context, end time.Time) ([]*workflowpb.Wor
 	}
 	// The list lags behind, so the latest is asked for by name.
 	latest, err := r.client.DescribeWorkflow(ctx, id, "")
-	if _, none := errors.AsType[*serviceerror.NotFound](err); err != nil && !none {
+	if err != nil && !notFound(err) {
 		return nil, err
-	} else if !none && (latest.WorkflowCloseTime == nil || latest.WorkflowCloseTime.After(end)) {
+	} else if err == nil && (latest.WorkflowCloseTime == nil || latest.WorkflowCloseTime.After(end)) {
 		repairs = append(repairs, latest.RawResponse.GetWorkflowExecutionInfo())
 	}
 	later, err := list(ctx, r.client, fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND StartTime > %s",

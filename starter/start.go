@@ -1,4 +1,5 @@
-// Package starter starts, follows and steers upgrades through a Temporal client.
+// Package starter starts, follows and steers upgrades through a Temporal client,
+// which must use the default data converter.
 package starter
 
 import (
@@ -26,7 +27,7 @@ var (
 	ErrNoRun = errors.New("no upgrade was found")
 )
 
-// Run is one run of the Upgrade workflow.
+// Run is one run of the Upgrade workflow. Only one that this package has returned can be used.
 type Run struct {
 	Cluster, WorkflowID, RunID string
 	// Attached is true if Start found the run already going.

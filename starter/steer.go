@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -69,7 +68,7 @@ func (r Run) leave(ctx context.Context, verb spec.Verb, steer spec.Steer) error 
 }
 
 func (r Run) unsent(verb spec.Verb, err error) error {
-	if _, closed := errors.AsType[*serviceerror.NotFound](err); closed {
+	if notFound(err) {
 		return fmt.Errorf("%w: the run has ended", ErrNotTaken)
 	}
 	return fmt.Errorf("sending %s to %s: %w. It may have arrived: look at the run's status", verb, r.WorkflowID, err)

@@ -2,10 +2,7 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"fmt"
-
-	"go.temporal.io/api/serviceerror"
 )
 
 // Cancel asks the run to stop and clean up. Follow shows when it has.
@@ -34,7 +31,7 @@ func (r Run) terminate(ctx context.Context, workflowID, runID string) error {
 }
 
 func unlessClosed(doing, workflowID string, err error) error {
-	if _, closed := errors.AsType[*serviceerror.NotFound](err); err != nil && !closed {
+	if err != nil && !notFound(err) {
 		return fmt.Errorf("%s %s: %w", doing, workflowID, err)
 	}
 	return nil

@@ -28,8 +28,8 @@ type sweeper struct {
 	undo.Undoer
 	temporal                owners.Temporal
 	pruned, checkoutsPruned time.Time
-	// said keeps a lasting condition from being logged at every sweep.
-	said string
+	// failure and foreign are the causes last logged, so that a lasting one is logged once.
+	failure, foreign string
 }
 
 func (s *sweeper) run(ctx context.Context) {
@@ -38,11 +38,11 @@ func (s *sweeper) run(ctx context.Context) {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			s.warn("could not sweep", err.Error())
+			s.warn(&s.failure, "could not sweep", err.Error())
 		case settled:
-			pause = sweepEvery
+			s.failure, pause = "", sweepEvery
 		default:
-			pause = min(2*pause, longestPause)
+			s.failure, pause = "", min(2*pause, longestPause)
 		}
 		select {
 		case <-ctx.Done():
@@ -68,7 +68,7 @@ func (s *sweeper) sweep(ctx context.Context) (settled bool, err error) {
 			foreign = append(foreign, run.Owner.String())
 		}
 	}
-	s.warn("the cluster has marks of another Temporal, which are left alone", strings.Join(foreign, ", "))
+	s.warn(&s.foreign, "the cluster has marks of another Temporal, which are left alone", strings.Join(foreign, ", "))
 	found, err := s.temporal.Sort(ctx, runs)
 	if err != nil || len(found.Runs) == 0 {
 		return true, err
@@ -99,9 +99,9 @@ func (s *sweeper) tidyFolder(planOwners []string, runs []wire.Run) (err error) {
 	return errors.Join(err, s.pruneCheckouts(runs))
 }
 
-func (s *sweeper) warn(message, cause string) {
-	if cause != "" && cause != s.said {
+func (s *sweeper) warn(said *string, message, cause string) {
+	if cause != "" && cause != *said {
 		s.Log.Warn(message, zap.String("cause", cause))
 	}
-	s.said = cause
+	*said = cause
 }

@@ -30,6 +30,7 @@ import (
 
 // Options are a worker's settings.
 type Options struct {
+	// Client must use the default data converter. Stop leaves it open.
 	Client client.Client
 	// Namespace is the client's. The default is "default".
 	Namespace string
@@ -49,7 +50,8 @@ type Options struct {
 	StateDir string
 	// Root is where relative paths start. The default is the working folder.
 	Root string
-	Log  *zap.Logger
+	// Log may be nil.
+	Log *zap.Logger
 }
 
 // Worker is a running worker.

@@ -100,7 +100,3 @@ func (r *nodesRun) awaitRoll(ctx workflow.Context, nodes roll.Selection) error {
 		Run: r.Run, Selection: nodes, Validate: spec.Validate{Timeout: r.Spec.Nodes.Upgrade.Timeout, StableFor: r.Spec.Validate.StableFor},
 	})
 }
-
-func (r *nodesRun) awaitWhole(ctx workflow.Context) error {
-	return do(ctx, wire.AwaitBaseline, "", wire.Workloads{Run: r.Run, Baseline: r.Baseline, Validate: r.Spec.Validate})
-}

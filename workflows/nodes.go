@@ -106,13 +106,14 @@ func (r *nodesRun) awaitBaseline(ctx workflow.Context, due wire.Due) error {
 		return nil
 	}
 	r.judged = true
-	wait := func(ctx workflow.Context) error {
-		return do(ctx, wire.AwaitBaseline, "", wire.Workloads{Run: r.Run, Baseline: r.Baseline, Validate: r.Spec.Validate})
-	}
 	if due.Due == 0 { // the roll ends next, so a pause must not pass for a success
-		return wait(ctx)
+		return r.awaitWhole(ctx)
 	}
-	return r.unlessYielding(ctx, wait)
+	return r.unlessYielding(ctx, r.awaitWhole)
+}
+
+func (r *nodesRun) awaitWhole(ctx workflow.Context) error {
+	return do(ctx, wire.AwaitBaseline, "", wire.Workloads{Run: r.Run, Baseline: r.Baseline, Validate: r.Spec.Validate})
 }
 
 // audit accepts an empty selection after a roll, since an upgrade may relabel its node.

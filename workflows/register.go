@@ -24,7 +24,8 @@ type Registry interface {
 	RegisterWorkflowWithOptions(w any, options workflow.RegisterOptions)
 }
 
-// Register adds all of refit's workflows to r.
+// Register adds all of refit's workflows to r, as for a replay of your own histories.
+// To run upgrades use package worker, which also has their activities.
 func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(upgrade, workflow.RegisterOptions{Name: spec.WorkflowUpgrade})
 	r.RegisterWorkflowWithOptions(terraformStep, workflow.RegisterOptions{Name: wire.WorkflowTerraformStep})

@@ -2,22 +2,18 @@ package workflows
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/refit-project/refit/internal/doing"
 	"github.com/refit-project/refit/internal/health"
-	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 )
 
-const (
-	maxActive     = 20
-	maxNamedNodes = 200
-)
+const maxActive = 20
 
 // run is the state of an Upgrade workflow.
 type run struct {
@@ -94,11 +90,7 @@ func (r *run) resolved() {
 // publish shows what a step has done so far.
 func (s *stepRun) publish() {
 	s.status.Summary = cmp.Or(s.result.Summary, s.status.Summary)
-	s.status.Time, s.status.Slowest, s.status.Changes = s.result.Time, s.result.Slowest, s.result.Changes
-	if nodes := s.result.Roll.Upgraded; len(nodes) > 0 {
-		line := fmt.Sprintf("%s upgraded: %s", text.Count(len(nodes), "node"), text.List(nodes, maxNamedNodes))
-		s.status.Changes = append([]string{line}, s.result.Changes...)
-	}
+	s.status.Time, s.status.Slowest, s.status.Changes = s.result.Time, s.result.Slowest, doing.Changes(s.result.Roll.Upgraded, s.result.Changes)
 	addNotes(&s.run.status.Undone, s.result.Undone)
 	addNotes(&s.run.status.Notes, s.result.Notes)
 }

@@ -58,11 +58,11 @@ func (t *terraformRun) round(ctx workflow.Context) (done bool, err error) {
 	switch {
 	case err != nil || t.result.Ask != nil:
 		return false, err
-	case !plan.Pending:
+	case !plan.Pending && plan.Verdict.Refusal == "":
 		return true, t.nothingToApply(ctx, plan)
-	case t.memory.Applies >= t.spec.Retry.Attempts:
+	case plan.Pending && t.memory.Applies >= t.spec.Retry.Attempts:
 		return false, ending{failed, fmt.Sprintf("After %s the plan still has changes: %s.", text.Count(t.memory.Applies, "attempt"), plan.Summary)}
-	case plan.Verdict.Refusal != "":
+	case plan.Verdict.Refusal != "": // an empty plan too, if it leaves in place what would fight the roll
 		return false, ending{refused, plan.Verdict.Refusal}
 	case plan.Verdict.Question != "":
 		t.result.Summary = "planned: " + plan.Summary
@@ -120,76 +120,6 @@ func (t *terraformRun) losePlan() error {
 	return ending{failed, fmt.Sprintf("the plan of %s was lost with its worker, or overtaken by another apply, %d times. Find out why, then run again", t.spec.Dir, maxLostPlans)}
 }
 
-func (t *terraformRun) apply(ctx workflow.Context, round wire.Terraform, plan wire.Outcome) (done bool, err error) {
-	changed, started := t.result.Changed, workflow.Now(ctx)
-	t.result.Changed = true
-	t.show(ctx, "planned: "+plan.Summary)
-	apply, err := attach(ctx, t.Cluster, plan.Folder, wire.TerraformApply, t.spec.Dir, round)
-	if apply.NoPlan || apply.Stale || apply.Lock != nil { // it never began
-		t.result.Changed = changed
-	} else {
-		t.record(plan, apply)
-	}
-	if err != nil {
-		return false, err
-	}
-	if apply.Stale {
-		addNotes(&t.result.Notes, []string{"the state of " + t.spec.Dir + " changed after a plan was made, so that plan was not applied"})
-	}
-	if apply.NoPlan || apply.Stale {
-		return false, t.losePlan()
-	}
-	t.memory.Applies++
-	t.memory.Consent.Approved = apply.Consent.Approved
-	if len(apply.Consent.Spent) > 0 {
-		t.memory.Consent.Spent = apply.Consent.Spent
-	}
-	if apply.Phase == runner.Ended && apply.Error == "" {
-		t.result.Summary, t.memory.Failure = plan.Summary, ""
-		return true, t.validate(ctx)
-	}
-	if err := t.settleReleases(ctx); err != nil {
-		return false, err
-	}
-	return t.afterFailure(ctx, death{work: round.Apply(), started: started, host: plan.Host, awaited: apply.Awaited, inFlight: apply.InFlight, failure: apply.Error}, apply)
-}
-
-func (t *terraformRun) afterFailure(ctx workflow.Context, d death, apply wire.Outcome) (done bool, err error) {
-	switch {
-	case apply.Phase == runner.Lost:
-		err = t.afterDeath(ctx, d)
-		return err == nil && t.result.Ask == nil, err
-	case apply.Lock != nil:
-		return false, ending{refused, apply.Error}
-	case apply.Unsaved != "":
-		return false, ending{needsPerson, apply.Error}
-	}
-	t.memory.Failure = apply.Error
-	if apply.LeftLock {
-		if err := t.afterDeath(ctx, d); err != nil || t.result.Ask != nil {
-			return false, err
-		}
-	}
-	if apply.Final {
-		return false, ending{severity: failed}
-	}
-	return false, t.watch(ctx)
-}
-
-// watch gives the cluster time after a failed apply, since what the apply began may well go on.
-func (t *terraformRun) watch(ctx workflow.Context) (err error) {
-	t.show(ctx, "the apply failed; watching the cluster: "+cause(t.memory.Failure))
-	if t.memory.Unmet {
-		err = t.validate(ctx)
-	} else {
-		_, err = t.ownChecks(ctx)
-	}
-	if t.missed = judge(ctx, err).message; err != nil {
-		return ctx.Err()
-	}
-	return t.delay(ctx)
-}
-
 // nothingToApply ends the step. After a failed apply an empty plan alone proves
 // nothing: a provider may have stored the new version, and never made it so.
 func (t *terraformRun) nothingToApply(ctx workflow.Context, plan wire.Outcome) error {
@@ -220,13 +150,6 @@ func (t *terraformRun) validate(ctx workflow.Context) error {
 	return do(ctx, wire.AwaitControlPlane, t.spec.Expect.ControlPlaneVersion, t.Step)
 }
 
-// settleReleases can't be cancelled, or what it did might go untold.
-func (t *terraformRun) settleReleases(ctx workflow.Context) error {
-	said, err := cleanup(ctx).SettleApplied(t.Run)
-	addNotes(&t.result.Notes, said)
-	return err
-}
-
 func (t *terraformRun) delay(ctx workflow.Context) error {
 	defer timed(ctx, "waiting to retry")()
 	return workflow.NewTimerWithOptions(ctx, time.Duration(*t.spec.Retry.Delay), workflow.TimerOptions{Summary: "retry.delay"}).Get(ctx, nil)
@@ -235,18 +158,6 @@ func (t *terraformRun) delay(ctx workflow.Context) error {
 func (t *terraformRun) show(ctx workflow.Context, summary string) {
 	t.result.Summary = summary
 	t.report(ctx)
-}
-
-func (t *terraformRun) record(plan, apply wire.Outcome) {
-	what := "terraform in " + t.spec.Dir
-	if apply.Phase == runner.Ended && apply.Error == "" {
-		addNotes(&t.result.Changes, append([]string{what + " applied: " + plan.Summary}, plan.Changes...))
-		return
-	}
-	addNotes(&t.result.Changes, []string{what + " may have applied some of: " + plan.Summary})
-	for _, address := range apply.Done {
-		addNotes(&t.result.Changes, []string{"finished " + address})
-	}
 }
 
 // cause is the first line of Terraform's own words in an error.

@@ -30,6 +30,8 @@ func failing(trouble terraform.Trouble) wire.Outcome {
 func TestWhatFollowsATerraformError(t *testing.T) {
 	type turns = []wire.Outcome
 	fine, boom, lost := wire.Outcome{Phase: runner.Ended}, failing(terraform.Trouble{}), wire.Outcome{Phase: runner.Lost}
+	barred := fine
+	barred.Verdict.Refusal = "a rival stays"
 	for name, c := range map[string]struct {
 		plans, applies  turns
 		expected, never bool
@@ -39,6 +41,7 @@ func TestWhatFollowsATerraformError(t *testing.T) {
 	}{
 		"a plan's passing error":    {plans: turns{boom, changes}, applies: turns{fine}, phase: spec.PhaseSucceeded, planned: 2, tried: 1},
 		"a plan's lasting error":    {plans: turns{boom}, phase: spec.PhaseRefused, message: "boom", planned: 3},
+		"an empty plan is refused":  {plans: turns{barred}, phase: spec.PhaseRefused, message: "a rival stays", planned: 1},
 		"an error in the source":    {plans: turns{failing(terraform.Trouble{Final: true})}, phase: spec.PhaseRefused, message: "boom", planned: 1},
 		"a lost plan with no lock":  {plans: turns{lost, changes}, applies: turns{fine}, phase: spec.PhaseSucceeded, planned: 3, tried: 1},
 		"an apply's passing error":  {plans: turns{changes}, applies: turns{boom, fine}, phase: spec.PhaseSucceeded, planned: 2, tried: 2},

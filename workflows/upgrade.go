@@ -2,12 +2,12 @@ package workflows
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/refit-project/refit/internal/doing"
 	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/settle"
 	"github.com/refit-project/refit/internal/text"
@@ -104,11 +104,7 @@ func (r *run) preflight(ctx workflow.Context) error {
 		return err
 	}
 	r.status.From, r.status.Findings, r.charts = plan.From, plan.Findings, plan.Charts
-	var lines []string
-	for _, f := range plan.Blockers() {
-		lines = append(lines, fmt.Sprintf("%s: %s %s", f.Object, f.Message, f.Remedy))
-	}
-	if len(lines) > 0 {
+	if lines := doing.Findings(plan.Blockers()); len(lines) > 0 {
 		return ending{refused, strings.Join(text.Cap(lines, 10), "\n")}
 	}
 	return nil

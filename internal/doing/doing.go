@@ -1,4 +1,4 @@
-// Package doing words activities for people. It is apart from wire so that a
+// Package doing words a run's work for people. It is apart from wire so that a
 // client needs none of the Kubernetes libraries.
 package doing
 

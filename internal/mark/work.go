@@ -3,7 +3,37 @@ package mark
 import (
 	"cmp"
 	"slices"
+	"time"
 )
+
+// Work is a command or a Terraform call that may have started.
+type Work struct {
+	Key string `json:"key"`
+	// Folder is the ID of the only state folder in which it may start.
+	Folder string `json:"folder"`
+	// What names it in messages: "the command on worker-1".
+	What string `json:"what"`
+	// Harmless work changes nothing, so not knowing how it ended is no problem.
+	Harmless bool `json:"harmless,omitempty"`
+	Ended    bool `json:"ended,omitempty"`
+
+	// Remote is set, and Folder is not, for work that doesn't run on a worker.
+	Remote *Remote `json:"remote,omitempty"`
+	// Deadline is set just before remote work starts. After it, the work is given up for lost.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Over is true once the outcome of remote work is known, so that what is left of it may be removed.
+	Over bool `json:"over,omitempty"`
+}
+
+// Remote says where to find work that runs on a node or in the cluster.
+type Remote struct {
+	Kind      string `json:"kind"`
+	Node      string `json:"node"`
+	Namespace string `json:"namespace,omitempty"`
+	// Step and Action, a path in it, find the rest in the run's history.
+	Step   string `json:"step"`
+	Action string `json:"action"`
+}
 
 // Assign records w unless its key is taken, and returns the entry that stands.
 // The first state folder to be assigned a key keeps it, so that two workers

@@ -34,17 +34,6 @@ type Effects interface {
 	Together(tasks []func(Effects))
 }
 
-// Report is how a settle went.
-type Report struct {
-	// Undone, and what Stays of interrupted work, are worth telling only if the run
-	// didn't succeed. Notes always are.
-	Undone, Stays, Notes []string
-	// Problems need a person. Trying again won't help.
-	Problems []string
-	// Held has the undos that were refused. Their marks stay, for the next settle.
-	Held []string
-}
-
 // Run settles a step, or with Seq 0 the whole run, which also frees the cluster.
 // One undo that fails doesn't stop the others.
 func Run(fx Effects, scope wire.Run) Report {
@@ -196,35 +185,4 @@ func (r *Report) undo(fx Effects, in wire.Undo) {
 		r.Undone = append(r.Undone, w.What+" was run")
 	}
 	r.heldIf(fx.DropUndo(in), "the cluster could not be unlocked")
-}
-
-// problem is recorded before the mark that shows it is removed.
-func (r *Report) problem(fx Effects, scope wire.Run, text string) {
-	r.add(Report{Problems: []string{text}})
-	_ = fx.Record(wire.Problem{Run: scope, Text: text}) // the caller still reports it, and the undo matters more
-}
-
-// Unknown words the loss of a runner.
-func Unknown(w mark.Work) string {
-	return fmt.Sprintf("the outcome of %s is unknown: it was killed or lost with its runner, and was not started again. See what it did before you run again", w.What)
-}
-
-func (r *Report) heldIf(err error, what string) bool {
-	if err != nil {
-		r.Held = append(r.Held, what+": "+err.Error())
-	}
-	return err != nil
-}
-
-// add appends another report.
-func (r *Report) add(other Report) {
-	r.Undone = slices.Concat(r.Undone, other.Undone)
-	r.Stays = slices.Concat(r.Stays, other.Stays)
-	r.Notes = slices.Concat(r.Notes, other.Notes)
-	for _, problem := range other.Problems {
-		if !slices.Contains(r.Problems, problem) {
-			r.Problems = append(r.Problems, problem)
-		}
-	}
-	r.Held = slices.Concat(r.Held, other.Held)
 }

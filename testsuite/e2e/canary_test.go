@@ -121,7 +121,7 @@ locals { all = join(" ", [var.nested.inner, trimspace(var.named.list[0]), var.js
 // keptOutput is all that commands and Terraform have printed, as the state folder keeps it.
 func (s *scene) keptOutput() string {
 	s.t.Helper()
-	out, err := s.Command("/bin/sh", "-c", `cat "$HOME"/.local/state/refit/work/*/output`).Output()
+	out, err := s.Command("/bin/sh", "-c", `cat "$0"/work/*/output`, s.localState()).Output()
 	s.must(err)
 	return string(out)
 }

@@ -103,3 +103,6 @@ func controlPlanes(n int) []lab.Node {
 	}
 	return nodes
 }
+
+// localState is the state folder of a command that names none.
+func (s *scene) localState() string { return filepath.Join(s.Dir, "home", ".local", "state", "refit") }

@@ -69,7 +69,7 @@ output "where" { value = terraform.workspace }`)
 // wantNoPlanFile looks in the worker's state folder.
 func (s *scene) wantNoPlanFile() {
 	s.t.Helper()
-	plans, err := filepath.Glob(filepath.Join(s.Dir, "home/.local/state/refit/plans/*/*/*"))
+	plans, err := filepath.Glob(filepath.Join(s.localState(), "plans/*/*/*"))
 	s.must(err)
 	for _, path := range plans {
 		info, err := os.Stat(path)
@@ -113,7 +113,7 @@ func TestTerraformTrouble(t *testing.T) {
 		// The provisioner kills terraform once, and would outlive it.
 		run := s.start("run", file("killed", provisioned("killed", `mkdir `+s.path("once")+` || exit 0
 echo $$ >`+s.path("stray")+`
-until grep -qs apply_start `+s.Dir+`/home/.local/state/refit/work/$REFIT_WORK/output; do sleep 0.1; done
+until grep -qs apply_start `+s.localState()+`/work/$REFIT_WORK/output; do sleep 0.1; done
 kill -9 $PPID
 exec sleep 600`), ""))
 		q := run.awaitQuestion(1)

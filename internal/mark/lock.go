@@ -1,0 +1,107 @@
+package mark
+
+import (
+	"time"
+
+	"github.com/refit-project/refit/internal/fault"
+	"github.com/refit-project/refit/spec"
+)
+
+// Lock is the mark on the cluster's Lease.
+type Lock struct {
+	Owner Owner     `json:"owner"`
+	Since time.Time `json:"since"`
+	// Revoked forbids every new change by the owner.
+	Revoked bool `json:"revoked,omitempty"`
+	// Closed is the last step that may start nothing more. It only grows, so a
+	// late write can't open a step again.
+	Closed int   `json:"closed,omitempty"`
+	Step   *Step `json:"step,omitempty"`
+	// Undos of run steps are due unless the run succeeds, which empties the list. Those of hooks always are.
+	Undos []Undo `json:"undos,omitempty"`
+	// Problems need a person. They are kept here because the workflow that met
+	// one may have no parent left to tell.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Undo is the undo of a run step or of a node's hook. The command itself is read from the run's history:
+// from here, whoever can write a Lease could have the worker run anything.
+type Undo struct {
+	Step string `json:"step"`
+	// Action is its path in the step. Node is set for a hook's.
+	Action string `json:"action"`
+	Node   string `json:"node,omitempty"`
+	// Group is the node's, in a step with groupBy.
+	Group *string `json:"group,omitempty"`
+	// Work has no folder until the undo is about to start.
+	Work Work `json:"work"`
+}
+
+// Step is the step in progress, until it is settled.
+type Step struct {
+	// Seq counts the starts of steps from 1.
+	Seq int `json:"seq"`
+	// Holder is the ID of the step's workflow.
+	Holder string `json:"holder"`
+	Work   []Work `json:"work,omitempty"`
+	// Releases go back unless the step commits, which empties the list.
+	Releases []Release `json:"releases,omitempty"`
+	// Applied has the releases that a Terraform apply may be changing.
+	Applied []Applied `json:"applied,omitempty"`
+	// Surges have the Deployments that a drain may have given a second replica.
+	Surges []Surge `json:"surges,omitempty"`
+	// Writer is the only attempt that may write through Helm.
+	Writer Writer `json:"writer,omitzero"`
+}
+
+// Release is a Helm release as it was before the step.
+type Release struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Good is the revision to go back to. Newest is later if an earlier upgrade had failed.
+	// Good is 0 for a release that the step installs.
+	Good    int           `json:"good"`
+	Newest  int           `json:"newest"`
+	Timeout time.Duration `json:"timeout"`
+	// Scope says whether it goes back. With Test, it has finished only once its tests have passed.
+	Scope spec.RollbackScope `json:"scope,omitempty"`
+	Test  bool               `json:"test,omitempty"`
+}
+
+func (r Release) String() string { return r.Namespace + "/" + r.Name }
+
+// Applied is a Helm release as it was before a Terraform apply.
+type Applied struct {
+	Address   string `json:"address"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	// Pending has the revisions that were pending already, and so are someone else's.
+	Pending []int `json:"pending,omitempty"`
+	// Unseen is true if the plan didn't tell its name, or the worker may not read it.
+	Unseen bool `json:"unseen,omitempty"`
+}
+
+// Surge is a Deployment of one replica, for which a drain may have asked for two.
+type Surge struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Fence is that of the drained node's hold.
+	Fence string `json:"fence"`
+}
+
+func (s Surge) String() string { return s.Namespace + "/" + s.Name }
+
+// Writer is one attempt of one activity.
+type Writer struct {
+	WorkflowID string `json:"workflowId"`
+	RunID      string `json:"runId"`
+	Token      string `json:"token"`
+}
+
+// Check fails once another attempt has taken over the step.
+func (w Writer) Check(step *Step) error {
+	if step.Writer != w {
+		return fault.Transientf("another attempt has taken over the release")
+	}
+	return nil
+}
