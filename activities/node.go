@@ -108,7 +108,8 @@ func (s *set) holdNode(ctx context.Context, in wire.Node) (held wire.Held, err e
 	if err != nil {
 		return held, err
 	}
-	pods, err := s.Cluster.PodsOn(ctx, in.Node.Name)
+	reading := s.Cluster.Reading()
+	pods, err := reading.PodsOn(ctx, in.Node.Name)
 	if err != nil {
 		return held, err
 	}
@@ -117,19 +118,19 @@ func (s *set) holdNode(ctx context.Context, in wire.Node) (held wire.Held, err e
 	for i := range leaving {
 		held.Pods = append(held.Pods, leaving[i].UID)
 	}
-	held.Before = health.Describe(node, pods)
+	held.Before, held.Listed = health.Describe(node, pods), reading.PodsVersion
 	if held.Volumes, err = drain.Volumes(ctx, s.Cluster, policy, pods); err != nil {
 		return held, err
 	}
 	// Pods that stay through the upgrade must be back afterwards as well.
-	held.Workloads, err = health.Survey(ctx, s.Cluster, slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return health.BelongsToNode(&pod) }))
+	held.Workloads, err = health.Survey(ctx, reading, slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return health.BelongsToNode(&pod) }))
 	return held, err
 }
 
 func (s *set) drainNode(ctx context.Context, in wire.Drain) (drain.Drained, error) {
 	return drain.Drain{
 		Hold: s.hold(in.Node), Policy: drain.NewPolicy(in.Spec.Drain), Surger: surge.Surger{Lock: s.Lock(in.Run), Seq: in.Seq, Fence: in.Fence},
-		Present: in.Pods, Volumes: in.Volumes, Force: in.Force,
+		Present: in.Pods, Listed: in.Listed, Volumes: in.Volumes, Force: in.Force,
 	}.Run(ctx)
 }
 

@@ -47,7 +47,7 @@ func (s *set) listDueNodes(ctx context.Context, in wire.Nodes) (wire.Due, error)
 }
 
 func (s *set) listDownNodes(ctx context.Context, in wire.Nodes) ([]roll.Node, error) {
-	nodes, err := s.Cluster.CachedNodesWhere(ctx, func(node *corev1.Node) bool { return health.NotReady(node) != "" })
+	nodes, err := s.Cluster.CachedNodesWhere(ctx, in.Fresh, func(node *corev1.Node) bool { return health.NotReady(node) != "" })
 	if err != nil {
 		return nil, err
 	}

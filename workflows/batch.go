@@ -37,13 +37,14 @@ func (r *nodesRun) startSome(ctx workflow.Context) error {
 	if err := r.rest(ctx); err != nil {
 		return err
 	}
-	down, err := call[[]roll.Node](ctx, wire.ListDownNodes, "", r.nodes)
+	ask := r.nodes
+	ask.Fresh = r.budget.Queue[0].ControlPlane // the node before it may have restarted the API server, and stalled the watches
+	down, err := call[[]roll.Node](ctx, wire.ListDownNodes, "", ask)
 	if err != nil || !r.end.ok() || r.mustYield(ctx) {
 		return err
 	}
 	start, blockers := r.budget.Next(down)
 	if len(blockers) > 0 {
-		ask := r.nodes
 		ask.Budget = r.budget
 		return r.unlessYielding(ctx, func(ctx workflow.Context) error { return do(ctx, wire.AwaitBudget, "", ask) })
 	}

@@ -96,7 +96,7 @@ func (n *nodeRun) drain(ctx workflow.Context) error {
 	if !*policy.Enabled {
 		return nil
 	}
-	in := wire.Drain{Node: n.in, Pods: n.held.Pods, Volumes: n.held.Volumes}
+	in := wire.Drain{Node: n.in, Pods: n.held.Pods, Listed: n.held.Listed, Volumes: n.held.Volumes}
 	drained, err := call[drain.Drained](ctx, wire.DrainNode, n.name, in)
 	if in.Force = err == nil && len(drained.Overdue) > 0; in.Force {
 		addNotes(&n.result.Notes, []string{fmt.Sprintf("%s did not leave node %s within %s, and had to be deleted", text.List(drained.Overdue, 3), n.name, policy.Timeout)})

@@ -12,13 +12,13 @@ import (
 
 // CachedNodes returns the names, labels, taints, cordons and conditions of all nodes.
 func (c *Cluster) CachedNodes(ctx context.Context) ([]corev1.Node, error) {
-	return c.CachedNodesWhere(ctx, every)
+	return c.CachedNodesWhere(ctx, false, every)
 }
 
-// CachedNodesWhere copies only the nodes that keep picks.
-func (c *Cluster) CachedNodesWhere(ctx context.Context, keep func(*corev1.Node) bool) ([]corev1.Node, error) {
+// CachedNodesWhere copies only the nodes that keep picks. Only with fresh is no recent change missing.
+func (c *Cluster) CachedNodesWhere(ctx context.Context, fresh bool, keep func(*corev1.Node) bool) ([]corev1.Node, error) {
 	c.watcher.start()
-	return all(ctx, c.watcher.nodes, false, keep)
+	return all(ctx, c.watcher.nodes, fresh, keep)
 }
 
 // CachedWorkloads returns all workloads. Only with fresh is no recent change missing.
@@ -46,13 +46,13 @@ func (c *Cluster) CachedBudgets(ctx context.Context, namespace string) ([]policy
 	if budgets, live := about[policyv1.PodDisruptionBudget](c.watcher.budgets, budgetsIn(namespace)); live {
 		return budgets, nil
 	}
-	return c.Budgets(ctx, namespace)
+	return c.Reading().Budgets(ctx, namespace)
 }
 
 // CachedAttachments returns a node's VolumeAttachments. Only a cluster that has needed them has them watched.
-func (c *Cluster) CachedAttachments(ctx context.Context, node string) ([]storagev1.VolumeAttachment, error) {
+func (c *Cluster) CachedAttachments(ctx context.Context, fresh bool, node string) ([]storagev1.VolumeAttachment, error) {
 	c.watcher.attachments.start()
-	return all(ctx, c.watcher.attachments, false, func(a *storagev1.VolumeAttachment) bool { return a.Spec.NodeName == node })
+	return all(ctx, c.watcher.attachments, fresh, func(a *storagev1.VolumeAttachment) bool { return a.Spec.NodeName == node })
 }
 
 // GlanceAtWorkload makes no request. It returns nil if the cache doesn't have the workload, or is not up to date.

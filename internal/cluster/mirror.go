@@ -26,6 +26,8 @@ type mirror struct {
 	// watching is true while a watch is open. An informer doesn't say when it
 	// is between watches, and backs off for up to a minute after an outage.
 	watching atomic.Bool
+	// outdated is the version that the store had when a watch began to fill it anew.
+	outdated atomic.Pointer[string]
 }
 
 // newMirror calls changed for each change from its start until ctx ends.
@@ -49,6 +51,11 @@ func (m *mirror) watch(ctx context.Context, options metav1.ListOptions) (watch.I
 	if err != nil {
 		return nil, err
 	}
+	if options.SendInitialEvents != nil && *options.SendInitialEvents {
+		m.outdated.Store(new(m.informer.LastSyncResourceVersion()))
+	} else {
+		m.outdated.Store(nil)
+	}
 	m.watching.Store(true)
 	return trackedWatch{w, &m.watching}, nil
 }
@@ -63,7 +70,13 @@ func (w trackedWatch) Stop() {
 	w.Interface.Stop()
 }
 
-func (m *mirror) live() bool { return m.informer.HasSynced() && m.watching.Load() }
+func (m *mirror) live() bool {
+	if !m.informer.HasSynced() || !m.watching.Load() {
+		return false
+	}
+	outdated := m.outdated.Load()
+	return outdated == nil || *outdated != m.informer.LastSyncResourceVersion()
+}
 
 // about returns the objects that have a topic, and false unless the watch is up.
 func about[T any](m *mirror, topic Topic) (objects []T, live bool) {

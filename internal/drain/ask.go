@@ -12,7 +12,9 @@ import (
 
 const (
 	parallelEvictions = 8
-	countedWithin     = 100 * time.Millisecond
+	// A pass is short, since the hold is checked only between two of them.
+	patientFor    = time.Second
+	countedWithin = 100 * time.Millisecond
 )
 
 // ask takes the pods of one budget in turn. An eviction writes to the budget, and so
@@ -40,7 +42,7 @@ func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time
 				if refusals[i], err = d.remove(ctx, pods[i]); err != nil {
 					return err
 				}
-				if refusals[i] == nil && turn+1 < len(queue) {
+				if refusals[i] == nil && turn+1 < len(queue) && time.Since(now) < patientFor {
 					d.awaitCount(ctx, pods[i], before)
 				}
 			}

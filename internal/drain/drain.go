@@ -32,6 +32,8 @@ type Drain struct {
 	// Present has the pods that were there when the node was cordoned, and Volumes what they had attached.
 	Present []types.UID
 	Volumes []string
+	// Listed is the version of the list that Present is from, if that is known.
+	Listed string
 	// Force deletes the pods, past their budgets and annotations.
 	Force bool
 }
@@ -46,9 +48,13 @@ type Drained struct {
 
 type drainer struct {
 	Drain
-	out       Drained
-	firstLook bool
-	refused   map[types.UID]refused
+	// reading may lag behind the cluster, but lacks none of Present before it has gone.
+	reading *cluster.Reading
+	// seenAttached has the volumes that were found on the node.
+	seenAttached map[string]bool
+	out          Drained
+	firstLook    bool
+	refused      map[types.UID]refused
 	// left has the pods that the last look found. HeldBack is true if it could not ask for one of them.
 	left     []*corev1.Pod
 	heldBack bool
@@ -60,11 +66,15 @@ type drainer struct {
 // carries on. If it is interrupted, an extra replica is left for that or for the step's settle.
 func (d Drain) Run(ctx context.Context) (Drained, error) {
 	c, node := d.Hold.Cluster, d.Hold.Node
-	pods, err := c.PodsOn(ctx, node)
+	r := &drainer{Drain: d, reading: c.Reading(), firstLook: true, refused: map[types.UID]refused{}, seenAttached: map[string]bool{}}
+	r.reading.PodsVersion = d.Listed
+	pods, err := r.reading.PodsOn(ctx, node)
+	if err == nil {
+		_, err = r.stillAttached(ctx, false)
+	}
 	if err != nil {
 		return Drained{}, err
 	}
-	r := &drainer{Drain: d, firstLook: true, refused: map[types.UID]refused{}}
 	topics, err := r.topics(ctx, d.Policy.Leaving(pods))
 	if err != nil {
 		return Drained{}, err
@@ -85,7 +95,7 @@ func (d Drain) Run(ctx context.Context) (Drained, error) {
 }
 
 func (d *drainer) look(ctx context.Context) (string, error) {
-	all, err := d.Hold.Cluster.PodsOn(ctx, d.Hold.Node)
+	all, err := d.reading.PodsOn(ctx, d.Hold.Node)
 	if err != nil {
 		return "", err
 	}

@@ -25,6 +25,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 		return "", err
 	}
 	v, causes, spent := cachedView(d.Hold.Cluster), map[*corev1.Pod]string{}, map[string]int32{}
+	v.reading = d.reading
 	var asked []*corev1.Pod
 	for _, pod := range pods {
 		cause, err := d.holdBack(ctx, v, pod, now)
@@ -118,4 +119,3 @@ func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Ti
 	spent[b.String()]++
 	return byBudget(last.err) && (b.letsGo(pod) || spent[b.String()] <= b.Status.DisruptionsAllowed), nil
 }
-

@@ -18,6 +18,7 @@ import (
 // view reads what lies around some pods, each thing at most once. It is for one look, by one goroutine.
 type view struct {
 	cluster     *cluster.Cluster
+	reading     *cluster.Reading
 	listBudgets func(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error)
 	budgets     map[string][]budget
 	workloads   map[types.UID]health.Controller
@@ -31,7 +32,8 @@ type budget struct {
 func (b budget) String() string { return b.Namespace + "/" + b.Name }
 
 func newView(c *cluster.Cluster) *view {
-	return &view{cluster: c, listBudgets: c.Budgets, budgets: map[string][]budget{}, workloads: map[types.UID]health.Controller{}}
+	reading := c.Reading()
+	return &view{cluster: c, reading: reading, listBudgets: reading.Budgets, budgets: map[string][]budget{}, workloads: map[types.UID]health.Controller{}}
 }
 
 // cachedView is for a drain, where budgets are only hints: the API server applies them.
@@ -63,7 +65,7 @@ func (v *view) covering(ctx context.Context, pod *corev1.Pod) ([]budget, error) 
 
 // under returns all the pods that a budget counts, on any node.
 func (v *view) under(ctx context.Context, b budget) ([]corev1.Pod, error) {
-	pods, err := v.cluster.Pods(ctx, b.Namespace, b.selector.String())
+	pods, err := v.reading.Pods(ctx, b.Namespace, b.selector.String())
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return finished(&pod) }), err
 }
 

@@ -47,10 +47,19 @@ func Volumes(ctx context.Context, c *cluster.Cluster, p Policy, pods []corev1.Po
 // attached says which of the evicted pods' volumes the node still has. One that
 // goes down with them keeps their pods from starting elsewhere.
 func (d *drainer) attached(ctx context.Context) (string, error) {
+	obstacle, err := d.stillAttached(ctx, false)
+	// The cache shows that a volume has left only if it had that volume before.
+	if obstacle == "" && err == nil && len(d.seenAttached) < len(d.Volumes) {
+		return d.stillAttached(ctx, true)
+	}
+	return obstacle, err
+}
+
+func (d *drainer) stillAttached(ctx context.Context, fresh bool) (string, error) {
 	if len(d.Volumes) == 0 {
 		return "", nil
 	}
-	attachments, err := d.Hold.Cluster.CachedAttachments(ctx, d.Hold.Node)
+	attachments, err := d.Hold.Cluster.CachedAttachments(ctx, fresh, d.Hold.Node)
 	if err != nil {
 		return "", err
 	}
@@ -60,6 +69,7 @@ func (d *drainer) attached(ctx context.Context) (string, error) {
 		if volume == nil || !slices.Contains(d.Volumes, *volume) {
 			continue
 		}
+		d.seenAttached[*volume] = true
 		why := ""
 		if a.Status.DetachError != nil {
 			why = " (" + text.Clip(a.Status.DetachError.Message, 200) + ")"

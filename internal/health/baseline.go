@@ -74,7 +74,7 @@ func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, e
 	if len(w.suspects) == 0 {
 		return nil, nil
 	}
-	nodes, err := c.CachedNodesWhere(ctx, func(node *corev1.Node) bool { return mark.On(node.Labels) || NotReady(node) != "" })
+	nodes, err := c.CachedNodesWhere(ctx, false, func(node *corev1.Node) bool { return mark.On(node.Labels) || NotReady(node) != "" })
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +96,9 @@ func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, e
 		}
 	}
 	// While another holds the wait up, the unsure ones have time to settle in the cache.
+	reading := c.Reading()
 	for postpone := len(lines) > 0; !postpone && len(unsure) > 0; unsure = unsure[1:] {
-		controller, s, err := inspect(ctx, c, unsure[0])
+		controller, s, err := inspect(ctx, reading, unsure[0])
 		if err != nil {
 			return nil, err
 		}

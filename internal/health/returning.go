@@ -15,9 +15,7 @@ import (
 type Returning struct {
 	Baseline  Baseline
 	Workloads []Workload
-	// away has those that were not back at the last look.
-	away  []Workload
-	doubt doubt
+	doubt     doubt
 }
 
 // Topics are the changes that may bring the workloads back.
@@ -29,42 +27,38 @@ func (r *Returning) Topics() (topics []cluster.Topic) {
 }
 
 // Look says which of the workloads don't have as many pods as before their drain, and why. One that
-// was short at the start need only be no worse than it was then. Once all are back, it looks at all again.
+// was short at the start need only be no worse than it was then. It names none only if all are back at once.
 func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
-	if len(r.away) == 0 {
-		r.away = r.Workloads
+	// The cache can show that a workload is away, but may have yet to hear of an eviction.
+	if !r.doubt.due() {
+		if lines, err = r.glance(ctx, c); len(lines) > 0 || err != nil {
+			return lines, err
+		}
 	}
-	var still []Workload
-	trusted := !r.doubt.due()
-	for _, w := range r.away {
-		line := ""
-		if controller, s, cached := glance(c, w.Ref); cached && trusted {
-			line, err = r.lacks(ctx, c, w, controller, s)
-		}
-		if line == "" && err == nil { // the cache may have yet to hear of the eviction
-			line, err = r.confirm(ctx, c, w)
-		}
+	reading := c.Reading()
+	for _, w := range r.Workloads {
+		controller, s, err := inspect(ctx, reading, w.Ref)
 		if err != nil {
 			return nil, err
 		}
-		if line != "" {
-			still, lines = append(still, w), append(lines, line)
+		if lines, err = r.addLack(ctx, c, lines, w, controller, s); err != nil {
+			return nil, err
 		}
 	}
-	r.away = still
 	return lines, nil
 }
 
-func (r *Returning) confirm(ctx context.Context, c *cluster.Cluster, w Workload) (string, error) {
-	controller, s, err := inspect(ctx, c, w.Ref)
-	if err != nil {
-		return "", err
+func (r *Returning) glance(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
+	for _, w := range r.Workloads {
+		if controller, s, cached := glance(c, w.Ref); cached && err == nil {
+			lines, err = r.addLack(ctx, c, lines, w, controller, s)
+		}
 	}
-	return r.lacks(ctx, c, w, controller, s)
+	return lines, err
 }
 
-// lacks returns "" if the workload is back.
-func (r *Returning) lacks(ctx context.Context, c *cluster.Cluster, w Workload, controller Controller, s standing) (string, error) {
+// addLack adds a line unless the workload is back.
+func (r *Returning) addLack(ctx context.Context, c *cluster.Cluster, lines []string, w Workload, controller Controller, s standing) ([]string, error) {
 	want := r.Baseline.want(w.UID, w.Ready)
 	if controller.known || controller.gone {
 		want = min(want, controller.Replicas)
@@ -75,12 +69,12 @@ func (r *Returning) lacks(ctx context.Context, c *cluster.Cluster, w Workload, c
 		s.others, want = s.others[i:], max(want, s.available+1)
 	}
 	if s.available >= want || (!controller.known && deleted(ctx, c, w.Ref)) {
-		return "", nil
+		return lines, nil
 	}
 	if theirs, err := s.anotherTurns(ctx, c, w); theirs || err != nil {
-		return "", err
+		return lines, err
 	}
-	return s.describe(w.Ref, want), nil
+	return append(lines, s.describe(w.Ref, want)), nil
 }
 
 // anotherTurns is true if the node's own pods are back while another node is held. A pod with
@@ -89,7 +83,7 @@ func (s standing) anotherTurns(ctx context.Context, c *cluster.Cluster, w Worklo
 	if len(w.Pods) == 0 || slices.ContainsFunc(w.Pods, func(name string) bool { return !slices.Contains(s.up, name) }) {
 		return false, nil
 	}
-	held, err := c.CachedNodesWhere(ctx, func(node *corev1.Node) bool { return mark.On(node.Labels) })
+	held, err := c.CachedNodesWhere(ctx, false, func(node *corev1.Node) bool { return mark.On(node.Labels) })
 	return len(held) > 0, err
 }
 

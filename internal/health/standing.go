@@ -24,12 +24,12 @@ type standing struct {
 }
 
 // inspect reads a controller and its pods from the API server.
-func inspect(ctx context.Context, c *cluster.Cluster, ref Ref) (Controller, standing, error) {
-	controller, err := read(ctx, c, ref)
+func inspect(ctx context.Context, r *cluster.Reading, ref Ref) (Controller, standing, error) {
+	controller, err := read(ctx, r.Cluster, ref)
 	if err != nil {
 		return controller, standing{}, err
 	}
-	s, err := observe(ctx, c, controller)
+	s, err := observe(ctx, r, controller)
 	return controller, s, err
 }
 
@@ -45,7 +45,7 @@ func glance(c *cluster.Cluster, ref Ref) (_ Controller, _ standing, cached bool)
 	return controller, s, true
 }
 
-func observe(ctx context.Context, c *cluster.Cluster, controller Controller) (standing, error) {
+func observe(ctx context.Context, r *cluster.Reading, controller Controller) (standing, error) {
 	if controller.gone {
 		return standing{}, nil
 	}
@@ -53,7 +53,7 @@ func observe(ctx context.Context, c *cluster.Cluster, controller Controller) (st
 	if controller.known {
 		selector = metav1.FormatLabelSelector(controller.selector)
 	}
-	pods, err := c.Pods(ctx, controller.Namespace, selector)
+	pods, err := r.Pods(ctx, controller.Namespace, selector)
 	return count(controller, pods), err
 }
 

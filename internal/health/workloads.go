@@ -23,7 +23,7 @@ type Workload struct {
 
 // Survey returns the workloads of the pods as they stand now. Pods that run to
 // completion, as a Job's do, are not expected back.
-func Survey(ctx context.Context, c *cluster.Cluster, pods []corev1.Pod) ([]Workload, error) {
+func Survey(ctx context.Context, r *cluster.Reading, pods []corev1.Pod) ([]Workload, error) {
 	var workloads []Workload
 	seen := map[types.UID]bool{}
 	for i := range pods {
@@ -32,14 +32,14 @@ func Survey(ctx context.Context, c *cluster.Cluster, pods []corev1.Pod) ([]Workl
 			continue
 		}
 		seen[owner.UID] = true
-		controller, err := ControllerOf(ctx, c, &pods[i])
+		controller, err := ControllerOf(ctx, r.Cluster, &pods[i])
 		if err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(workloads, func(other Workload) bool { return other.UID == controller.UID }) {
 			continue
 		}
-		s, err := observe(ctx, c, controller)
+		s, err := observe(ctx, r, controller)
 		if err != nil {
 			return nil, err
 		}

@@ -41,6 +41,8 @@ type Nodes struct {
 	// Rolled and Limit are for ListDueNodes.
 	Rolled []string `json:"rolled,omitempty"`
 	Limit  int      `json:"limit,omitempty"`
+	// Fresh keeps ListDownNodes and AwaitBudget from trusting the cache.
+	Fresh bool `json:"fresh,omitempty"`
 	// Budget is for AwaitBudget, and Timeout for AwaitNodes too.
 	Budget  roll.Budget   `json:"budget,omitzero"`
 	Timeout spec.Duration `json:"timeout,omitzero"`
@@ -80,6 +82,8 @@ type Held struct {
 	Volumes   []string          `json:"volumes,omitempty"`
 	Workloads []health.Workload `json:"workloads,omitempty"`
 	Before    health.Before     `json:"before,omitzero"`
+	// Listed is the version of the list that Pods are from.
+	Listed string `json:"listed,omitempty"`
 }
 
 // Drain is the input of DrainNode.
@@ -87,6 +91,7 @@ type Drain struct {
 	Node
 	Pods    []types.UID `json:"pods,omitempty"`
 	Volumes []string    `json:"volumes,omitempty"`
+	Listed  string      `json:"listed,omitempty"`
 	// Force deletes the pods that outlasted a first drain.
 	Force bool `json:"force,omitempty"`
 }

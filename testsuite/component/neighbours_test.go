@@ -93,7 +93,7 @@ func TestANodeWaitsForItsOwnPodsAndNotForAnotherHeldNodes(t *testing.T) {
 	survey := func(name string) []health.Workload {
 		pods, err := c.PodsOn(ctx, name)
 		lab.Must(t, err)
-		workloads, err := health.Survey(ctx, c, pods)
+		workloads, err := health.Survey(ctx, c.Reading(), pods)
 		lab.Must(t, err)
 		return workloads
 	}

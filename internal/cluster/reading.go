@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+)
+
+// A Reading is a series of lists by one goroutine. The first of a kind misses no write, for which
+// the API server often waits 100 ms. Later ones are no older than that, and come at once.
+type Reading struct {
+	*Cluster
+	// PodsVersion is that of the latest list of pods. Another reading may go on from it.
+	PodsVersion    string
+	budgetsVersion string
+}
+
+// Reading starts one.
+func (c *Cluster) Reading() *Reading { return &Reading{Cluster: c} }
+
+func notOlderThan(version string) metav1.ListOptions {
+	if version == "" {
+		return metav1.ListOptions{}
+	}
+	return metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+}
+
+// PodsOn lists a node's pods.
+func (r *Reading) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
+	options := notOlderThan(r.PodsVersion)
+	options.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", node).String()
+	list, err := r.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("listing the pods on %s: %w", node, err)
+	}
+	r.PodsVersion = list.ResourceVersion
+	return list.Items, nil
+}
+
+// Pods lists the pods in a namespace that a selector matches.
+func (r *Reading) Pods(ctx context.Context, namespace, selector string) ([]corev1.Pod, error) {
+	options := notOlderThan(r.PodsVersion)
+	options.LabelSelector = selector
+	list, err := r.Client.CoreV1().Pods(namespace).List(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("listing pods in %s: %w", namespace, err)
+	}
+	r.PodsVersion = list.ResourceVersion
+	return list.Items, nil
+}
+
+// Budgets lists the disruption budgets in a namespace.
+func (r *Reading) Budgets(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error) {
+	list, err := r.Client.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, notOlderThan(r.budgetsVersion))
+	if err != nil {
+		return nil, fmt.Errorf("listing the disruption budgets in %s: %w", namespace, err)
+	}
+	r.budgetsVersion = list.ResourceVersion
+	return list.Items, nil
+}
