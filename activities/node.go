@@ -13,7 +13,6 @@ import (
 	"github.com/refit-project/refit/internal/health"
 	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/mark"
-	"github.com/refit-project/refit/internal/preflight"
 	"github.com/refit-project/refit/internal/surge"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/version"
@@ -61,7 +60,7 @@ func (s *set) mayTakeDown(ctx context.Context, in wire.Node, node *corev1.Node) 
 			return err
 		}
 	}
-	blockers, err := preflight.BeforeCordon(ctx, s.Cluster, in.Dir, &in.Spec, node)
+	blockers, err := s.blockersOf(ctx, in, node)
 	if err != nil || len(blockers) == 0 {
 		return err
 	}

@@ -27,7 +27,7 @@ import (
 const (
 	// Nothing is held yet, so a cluster that can't be reached is refused rather than waited for.
 	firstContact = 20 * time.Second
-	maxFindings  = 200
+	maxAudited   = 200
 )
 
 func (s *set) resolve(ctx context.Context, input json.RawMessage) (wire.Resolved, error) {
@@ -106,10 +106,10 @@ func (s *set) preflight(ctx context.Context, in wire.Resolved) (spec.Plan, error
 		Upgrade: in.Upgrade, Dir: in.Dir, Source: in.Source, UnsavedStates: s.checkouts().Unsaved(), Cluster: s.Cluster, Self: in.Owner,
 		Charts: s.charts(in.Owner, pinChartsWithin),
 	})
-	plan.Findings = plan.Findings[:min(len(plan.Findings), maxFindings)]
 	for i := range plan.Findings {
 		plan.Findings[i].Message = s.redact(plan.Findings[i].Message)
 	}
+	plan.Findings = preflight.Condense(plan.Findings)
 	return plan, err
 }
 
@@ -120,7 +120,7 @@ func (s *set) audit(ctx context.Context, in wire.Resolved) (notes []string, err 
 		if step.Nodes == nil || target == "" {
 			continue
 		}
-		due, err := s.listDueNodes(ctx, wire.Nodes{Selection: roll.Of(step.Nodes, target, ""), Limit: maxFindings})
+		due, err := s.listDueNodes(ctx, wire.Nodes{Selection: roll.Of(step.Nodes, target, ""), Limit: maxAudited})
 		if err != nil {
 			return nil, err
 		}

@@ -153,6 +153,7 @@ func (d *decoder) bindList(n *node, v reflect.Value, path string, in scope) {
 var listLimits = map[reflect.Type]int{
 	reflect.TypeFor[[]Step]():    maxSteps,
 	reflect.TypeFor[[]Window]():  maxWindows,
+	reflect.TypeFor[Waivers]():   maxWaivers,
 	reflect.TypeFor[[]Hook]():    maxHooks,
 	reflect.TypeFor[Selectors](): maxSelectors,
 	reflect.TypeFor[[]Check]():   maxChecks,

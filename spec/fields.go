@@ -8,12 +8,6 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// unsupported has the fields of the refit/v1 format that this version can't
-// act on. Ignoring one could drop a safeguard, so each is refused by name.
-var unsupported = map[reflect.Type][]string{
-	reflect.TypeFor[Upgrade](): {"waive"},
-}
-
 // fieldNames returns a struct's names in the file, in the order of its fields.
 func fieldNames(t reflect.Type) []string {
 	names := make([]string, t.NumField())
@@ -35,11 +29,7 @@ func (d *decoder) unknownField(e entry, t reflect.Type, path string) {
 		return
 	}
 	at, names := child(path, e.key), fieldNames(t)
-	if slices.Contains(unsupported[t], e.key) {
-		d.reject(e.line, at, "this version of refit doesn't support %s; remove it", e.key)
-		return
-	}
-	near := nearest(e.key, slices.Concat(names, unsupported[t]))
+	near := nearest(e.key, names)
 	switch {
 	case e.stray:
 		d.reject(e.line, at, "unknown field; inside { }, put text that has a comma in quotes")
@@ -50,8 +40,6 @@ func (d *decoder) unknownField(e entry, t reflect.Type, path string) {
 	case near == "":
 		d.reject(e.line, at, "unknown field; the fields here are %s", strings.Join(names, ", "))
 		return
-	case !slices.Contains(names, near):
-		d.reject(e.line, at, "unknown field; the nearest is %q, which this version of refit doesn't support", near)
 	case strings.EqualFold(near, e.key):
 		d.reject(e.line, at, "unknown field; letter case matters, so write %q", near)
 	default:

@@ -16,6 +16,7 @@ const (
 	maxWindows       = 50
 	maxSteps         = 100
 	maxReleases      = 200
+	maxWaivers       = 200
 
 	// These bound one list of checks, which is copied into each node's history.
 	maxChecks      = 50

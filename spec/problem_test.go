@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -44,8 +43,9 @@ func TestOneMistakeIsOneProblem(t *testing.T) {
 		{strings.Replace(valid, "prod", strings.Repeat("a", 201), 1), "line 3: cluster: longer than 200 bytes"},
 		{header, "line 1: steps: missing"},
 		{valid + "colour: red\n", "line 6: colour: unknown field; the fields here are apiVersion,"},
-		{valid + "waive: []\n", "line 6: waive: this version of refit doesn't support waive"},
-		{valid + "wave: []\n", `line 6: wave: unknown field; the nearest is "waive", which this version`},
+		{valid + "waive: [quorum-at-rsk node a]\n", `line 6: waive[0]: "quorum-at-rsk" is not the ID of a finding; did you mean "quorum-at-risk"?`},
+		{valid + "waive: [all]\n", `line 6: waive[0]: "all" is not the ID of a finding; copy one`},
+		{valid + "waive: [terraform-destroys]\n", "line 6: waive[0]: terraform-destroys can't be waived; name the addresses in the step's allowDestroy"},
 		{vars(`{a: "${{ version }}"}`) + "version: latest\n", `line 6: version: "latest" is not a Kubernetes version`},
 		{valid + "params: {a: '${{ version }}'}\n", "line 6: params.a: a param's value can't hold ${{"},
 		{valid + "validate: {stableFor: -1s}\n", "line 6: validate.stableFor: -1s is negative"},
@@ -131,15 +131,5 @@ func TestProblemsComeTogetherInFileOrder(t *testing.T) {
 	got = refusal(t, header+"steps:\n"+strings.Repeat("  - terraform: {}\n", 32))
 	if strings.Count(got, "\n") != maxProblems+1 || !strings.HasSuffix(got, "\n  and 12 more") {
 		t.Errorf("not capped:\n%s", got)
-	}
-}
-
-func TestNoFieldIsBothKnownAndUnsupported(t *testing.T) {
-	for section, refused := range unsupported {
-		for _, name := range fieldNames(section) {
-			if slices.Contains(refused, name) {
-				t.Errorf("%s.%s exists, and is listed as unsupported", section, name)
-			}
-		}
 	}
 }

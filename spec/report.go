@@ -26,6 +26,8 @@ type Report struct {
 	Remaining []Remainder `json:"remaining"`
 	// Decisions are what people told the run, oldest first.
 	Decisions []Decision `json:"decisions"`
+	// Waivers are the findings that the file waived, and its waivers that matched none.
+	Waivers []Finding `json:"waivers"`
 	// Time has the preflight and each step that started, in order.
 	Time []StepTime `json:"time"`
 	// Notes say what the run saw and left alone.
@@ -77,6 +79,7 @@ func (s Status) Report(now time.Time) Report {
 		// No list is nil, so that JSON has [] and a script needs no test for null.
 		Changed: []Change{}, Undone: append([]string{}, s.Undone...), Remaining: s.remaining(),
 		Decisions: append([]Decision{}, s.Decisions...), Time: s.times(end), Notes: append([]string{}, s.Notes...),
+		Waivers: s.waivers(),
 	}
 	for _, step := range s.Steps {
 		for _, text := range step.Changes {

@@ -21,6 +21,7 @@ type Upgrade struct {
 	// Windows are when a step or a node may start. With none, that is always.
 	Windows   []Window  `json:"windows,omitempty"`
 	OnFailure OnFailure `json:"onFailure,omitempty"`
+	Waive     Waivers   `json:"waive,omitempty"`
 	Validate  Validate  `json:"validate,omitzero"`
 	Steps     []Step    `json:"steps"`
 }

@@ -47,6 +47,7 @@ func (d *decoder) validate(u Upgrade) {
 	d.validateChecks(u)
 	d.validateAroundManaged(u)
 	d.validateSource(u)
+	d.validateWaivers(u.Waive)
 	for i, w := range u.Windows {
 		d.validateWindow(w, item("windows", i))
 	}

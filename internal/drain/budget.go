@@ -16,7 +16,6 @@ import (
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/refit-project/refit/internal/health"
-	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/placement"
 	"github.com/refit-project/refit/internal/text"
 )
@@ -102,7 +101,7 @@ func (f *foresight) budget(ctx context.Context, c coverage) error {
 		f.waits(BudgetPins, c.mayClear, object, remedy, "It allows no eviction: it needs %s, and there are only %d. It covers %s.",
 			text.Count(wanted+c.extra-slack, "healthy pod"), wanted+c.extra, text.List(names(c.pods), 3))
 	case len(stranded) > slack:
-		f.waits(BudgetPins, c.mayClear || f.mayGrow(), object, "Give the pods another node, loosen the budget, or set drain.enabled to false.",
+		f.waits(BudgetPins, c.mayClear || placement.MayGrow(f.nodes), object, "Give the pods another node, loosen the budget, or set drain.enabled to false.",
 			"It lets %s be down, but %s can run on no node other than %s (%s).", text.Count(slack, "pod"), text.List(names(stranded), 3), stranded[0].Spec.NodeName, nowhere)
 	case allowed == 0 && c.failure() != "":
 		f.waits(BudgetSpent, true, object, "Narrow its selector, or give it a minAvailable that is a number.",
@@ -117,14 +116,6 @@ func (f *foresight) budget(ctx context.Context, c coverage) error {
 			text.Count(int(c.Status.DesiredHealthy), "healthy pod"), c.Status.CurrentHealthy, troubles(broken))
 	}
 	return nil
-}
-
-// mayGrow is true if an autoscaler seems to add nodes for pods that have nowhere to go.
-func (f *foresight) mayGrow() bool {
-	return slices.ContainsFunc(f.nodes, func(node corev1.Node) bool {
-		return slices.ContainsFunc([]string{hold.KarpenterPool, "eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool"},
-			func(label string) bool { return node.Labels[label] != "" })
-	})
 }
 
 // stranded returns the largest set of the pods that share a node and could run on no other, and why not.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/util/podutils"
 
 	"github.com/refit-project/refit/internal/cluster"
@@ -29,20 +30,24 @@ const (
 	BudgetsOverlap Kind = "budgets-overlap"
 	BudgetPins     Kind = "budget-allows-no-eviction"
 	BudgetSpent    Kind = "budget-spent"
-	RightMissing   Kind = "drain-right-missing"
+	RightMissing   Kind = "rights-missing"
 )
 
 // Obstacle is something that a drain would meet.
 type Obstacle struct {
 	Kind Kind
 	// Blocks is false for one that may clear by itself, or that the policy gets past.
-	Blocks                  bool
+	Blocks bool
+	// The Message of RightMissing is only what may not be done, such as "evict pods in shop".
 	Object, Message, Remedy string
 }
 
 // Foresee says what draining the pods' nodes would meet. Nodes has all the nodes of the cluster.
 func Foresee(ctx context.Context, c *cluster.Cluster, p Policy, pods []corev1.Pod, nodes []corev1.Node) ([]Obstacle, error) {
 	f := &foresight{view: newView(c), policy: p, nodes: nodes, covered: map[string]*coverage{}, needed: map[right]map[string]bool{}}
+	if err := f.survey(ctx, pods); err != nil {
+		return nil, err
+	}
 	for i := range pods {
 		if err := f.pod(ctx, &pods[i]); err != nil {
 			return nil, err
@@ -164,6 +169,12 @@ const surgeRemedy = "Mend that, or select its pod in drain.evict to accept the d
 
 func (p Policy) surges(pod *corev1.Pod) bool {
 	return p.SingleReplica == spec.SingleReplicaSurge && !p.evict.match(pod)
+}
+
+// KeepsUp reports whether a pod that is its Deployment's only one gets a twin before it leaves.
+func (p Policy) KeepsUp(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOf(pod)
+	return p.surges(pod) && owner != nil && owner.Kind == "ReplicaSet"
 }
 
 func budgetNames(budgets []budget) []string {

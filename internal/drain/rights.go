@@ -49,7 +49,7 @@ func (f *foresight) right(ctx context.Context, r right) error {
 		}
 	}
 	if len(lacking) > 0 {
-		f.add(RightMissing, true, "refit's credentials", r.remedy, "They may not %s in %s.", r.what, text.List(lacking, 3))
+		f.add(RightMissing, true, "refit's credentials", r.remedy, "%s in %s", r.what, text.List(lacking, 3))
 	}
 	return nil
 }

@@ -2,6 +2,10 @@ package preflight
 
 import (
 	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/refit-project/refit/internal/hold"
 	"github.com/refit-project/refit/internal/lock"
@@ -34,4 +38,36 @@ func (c *checker) readCluster(ctx context.Context) {
 		}
 		return err
 	})
+}
+
+// readNodes fills c.nodes, once.
+func (c *checker) readNodes(ctx context.Context) bool {
+	return c.nodes != nil || c.read(ctx, "nodes", func() (err error) {
+		c.nodes, err = c.Cluster.Nodes(ctx, "")
+		return err
+	})
+}
+
+// listPods fills c.pods, once.
+func (c *checker) listPods(ctx context.Context) error {
+	pods := []corev1.Pod{}
+	for page := (metav1.ListOptions{Limit: 2000}); c.pods == nil; {
+		list, err := c.Cluster.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, page)
+		if err != nil {
+			return fmt.Errorf("listing pods: %w", err)
+		}
+		if pods, page.Continue = append(pods, list.Items...), list.Continue; page.Continue == "" {
+			c.pods = pods
+		}
+	}
+	return nil
+}
+
+func (c *checker) podsThat(match func(*corev1.Pod) bool) (pods []corev1.Pod) {
+	for i := range c.pods {
+		if match(&c.pods[i]) {
+			pods = append(pods, c.pods[i])
+		}
+	}
+	return pods
 }

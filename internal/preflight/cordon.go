@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/drain"
@@ -18,11 +17,12 @@ import (
 
 // BeforeCordon checks one node again when its turn has come, and returns what could never clear.
 func BeforeCordon(ctx context.Context, in *cluster.Cluster, dir source.Dir, step *spec.Nodes, node *corev1.Node) ([]spec.Finding, error) {
-	c := &checker{Subject: Subject{Cluster: in, Dir: dir}}
+	c := &checker{Subject: Subject{Cluster: in, Dir: dir}, again: true}
 	pods, err := in.PodsOn(ctx, node.Name)
 	if err != nil {
 		return nil, err
 	}
+	c.pods = append([]corev1.Pod{}, pods...)
 	if c.nodes, err = in.CachedNodes(ctx); err != nil {
 		return nil, err
 	}
@@ -49,9 +49,10 @@ func (c *checker) node(ctx context.Context, step *spec.Nodes, node *corev1.Node)
 		return
 	}
 	c.read(ctx, object, func() error {
-		pods, err := c.Cluster.PodsOn(ctx, node.Name)
+		err := c.listPods(ctx)
+		pods := c.podsThat(func(pod *corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
 		if why := roll.QuorumLoss(node, pods, c.nodes); err == nil && why != "" {
-			c.report(quorumLost, object, "Add a third member first.", "Taking it down would stop the cluster: %s.", why)
+			c.report(quorumLost, object, "Add a third member first. To accept the outage, waive this.", "Taking it down would stop the cluster: %s.", why)
 		}
 		return err
 	})
@@ -66,17 +67,9 @@ func (c *checker) drains(ctx context.Context, step *spec.Nodes, due map[string]b
 	return c.foresee(ctx, step, pods, due)
 }
 
-func (c *checker) leaving(ctx context.Context, policy drain.Policy, due map[string]bool) (leaving []corev1.Pod, _ error) {
-	for page := (metav1.ListOptions{Limit: 2000}); ; {
-		pods, err := c.Cluster.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, page)
-		if err != nil {
-			return nil, err
-		}
-		leaving = append(leaving, slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return !due[pod.Spec.NodeName] || !policy.Leaves(&pod) })...)
-		if page.Continue = pods.Continue; page.Continue == "" {
-			return leaving, nil
-		}
-	}
+func (c *checker) leaving(ctx context.Context, policy drain.Policy, due map[string]bool) ([]corev1.Pod, error) {
+	err := c.listPods(ctx)
+	return c.podsThat(func(pod *corev1.Pod) bool { return due[pod.Spec.NodeName] && policy.Leaves(pod) }), err
 }
 
 func (c *checker) foresee(ctx context.Context, step *spec.Nodes, pods []corev1.Pod, due map[string]bool) error {
@@ -86,6 +79,10 @@ func (c *checker) foresee(ctx context.Context, step *spec.Nodes, pods []corev1.P
 	}
 	obstacles, err := drain.Foresee(ctx, c.Cluster, drain.NewPolicy(step.Drain), pods, nodes)
 	for _, o := range obstacles {
+		if o.Kind == drain.RightMissing {
+			c.lacks(o.Message, o.Remedy)
+			continue
+		}
 		r := rule{string(o.Kind), spec.SeverityWarning}
 		if o.Blocks {
 			r.severity = spec.SeverityBlocker

@@ -22,7 +22,7 @@ func (c *checker) crds(ctx context.Context, object string, r spec.Release, insta
 		case badFiles && apply:
 			c.report(badChart, object, "Mend the chart, or set crds to skip.", "The chart's CRDs can't be read: %v", err)
 		case badFiles || apierrors.IsForbidden(err) && !apply: // the upgrade itself doesn't need them
-			c.report(crdsSkipped, object, "Compare them yourself, with helm show crds.", "The chart's CRDs could not be compared with the cluster's: %v", err)
+			c.report(crdsUnchecked, object, "Compare them yourself, with helm show crds.", "The chart's CRDs could not be compared with the cluster's: %v", err)
 		default:
 			return err
 		}

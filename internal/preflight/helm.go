@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,12 @@ func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
 			state, err = helm.Inspect(ctx, c.Cluster, r.Namespace, r.Name)
 			return err
 		})
+		r.Install = r.Install || slices.Contains(c.installed, object)
 		installs := inspected && r.Install && state.Newest == 0
+		if installs {
+			c.installed = append(c.installed, object)
+		}
+		c.mayRelease(ctx, r.Namespace)
 		r, chart := c.chart(ctx, step, r)
 		if chart != "" {
 			c.crds(ctx, object, r, installs)

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/refit-project/refit/internal/job"
-	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/plans"
 	"github.com/refit-project/refit/internal/remote"
 	"github.com/refit-project/refit/internal/text"
@@ -48,7 +47,7 @@ func (c *checker) foreseen(r rule, step spec.Step, path string, f job.Foresight,
 	switch {
 	case f.Refusal != "":
 		c.report(r, object, remedy, "The action of %s can't start: %s", path, f.Refusal)
-	case lacking != "" && c.Self != (mark.Owner{}):
+	case lacking != "" && c.inRun():
 		c.report(r, object, grant, "The action of %s can't start: in namespace %s, refit's credentials may not %s.", path, f.Namespace, lacking)
 	case lacking != "":
 		c.report(jobUntried, object, grant, "The action of %s was not tried: in namespace %s, these credentials may not %s.", path, f.Namespace, lacking)

@@ -42,5 +42,6 @@ func (c *checker) managedStep(ctx context.Context, step spec.Step, selection rol
 		}
 		return err
 	})
+	c.webhookPods(ctx, drain.Others(), due)
 	return fmt.Sprintf("follow the provider's roll of %d of %s", len(due), text.Count(len(selected), "node"))
 }

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/internal/drain"
 	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/roll"
 	"github.com/refit-project/refit/internal/text"
@@ -24,18 +24,10 @@ func (c *checker) selection(step spec.Step) roll.Selection {
 
 func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	object, n, selection := "step "+step.Name, step.Nodes, c.selection(step)
-	var selected []corev1.Node
-	if !c.read(ctx, "nodes", func() (err error) {
-		if c.nodes == nil {
-			if c.nodes, err = c.Cluster.Nodes(ctx, ""); err != nil {
-				return err
-			}
-		}
-		selected, err = selection.Select(c.nodes)
-		return err
-	}) {
+	if !c.readNodes(ctx) {
 		return "not checked"
 	}
+	selected, _ := selection.Select(c.nodes) // decoding has checked the selector
 	for _, name := range n.Skip {
 		if !slices.ContainsFunc(c.nodes, func(node corev1.Node) bool { return node.Name == name }) {
 			c.report(unknownSkip, object, "Correct the name, or the node you meant will be upgraded.", "skip names %s, which is not a node of this cluster.", name)
@@ -49,12 +41,10 @@ func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	if n.Upgrade.Managed != nil {
 		return c.managedStep(ctx, step, selection, selected)
 	}
+	c.nodeHealth(step, selection, selected)
 	due := map[string]bool{}
 	for i := range selected {
 		node := &selected[i]
-		if why := health.NotReady(node); why != "" {
-			c.report(nodeNotReady, "node "+node.Name, "Mend it, or name it in skip. The step ends only when it is Ready.", "It is %s.", why)
-		}
 		if !selection.Due(node) {
 			continue
 		}
@@ -70,9 +60,12 @@ func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	c.groups(step, selected)
 	c.rivalPlans(ctx, n, selected, c.applyBefore(step))
 	c.surroundings(ctx)
+	c.mayRoll(ctx)
 	if *n.Drain.Enabled {
 		c.ownNode(ctx, due)
 		c.read(ctx, "pods and disruption budgets", func() error { return c.drains(ctx, n, due) })
+		c.room(step, selected)
+		c.webhookPods(ctx, drain.NewPolicy(n.Drain), due)
 	}
 	if n.Surge != nil {
 		return fmt.Sprintf("replace %d of %s, adding up to %d at a time", len(due), text.Count(len(selected), "node"), n.Surge.Max.Of(len(selected)))

@@ -3,11 +3,9 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -35,7 +33,7 @@ type Subject struct {
 	Details bool
 }
 
-// Check runs every check. One that can't run is a blocker, never a pass. The
+// Check runs every check. One that can't run is a finding, never a pass. The
 // error is set, beside the findings so far, only if the API server is away.
 func Check(ctx context.Context, s Subject) (spec.Plan, error) {
 	c := &checker{Subject: s, plan: spec.Plan{Cluster: s.Upgrade.Cluster, To: s.Upgrade.Version, Source: s.Source, Findings: []spec.Finding{}}}
@@ -61,21 +59,15 @@ func Check(ctx context.Context, s Subject) (spec.Plan, error) {
 		}
 		c.plan.Steps = append(c.plan.Steps, planned)
 	}
-	c.removedAPIs(ctx)
+	c.removedAPIs(ctx, c.skew(ctx))
 	if sourceFound {
 		c.userChecks(ctx)
 		c.terraformPlans(ctx)
 		c.details(ctx)
 	}
+	c.rights(ctx)
+	c.unusedWaivers()
 	return c.sorted(), c.outage
-}
-
-func (c *checker) sorted() spec.Plan {
-	slices.SortFunc(c.plan.Findings, func(a, b spec.Finding) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
-	})
-	c.plan.Findings = slices.Compact(c.plan.Findings)
-	return c.plan
 }
 
 // Past reports whether a step is a hop that the control plane has left behind.
@@ -93,8 +85,18 @@ type checker struct {
 	Subject
 	plan spec.Plan
 	// nodes is nil if they couldn't be read.
-	nodes  []corev1.Node
+	nodes []corev1.Node
+	// pods has those of all nodes, once a check has needed them.
+	pods   []corev1.Pod
 	outage error
+	// again is true for a check in the middle of a run.
+	again bool
+	// asked has the rights that were asked about, and lacking those that a plan's credentials lack.
+	asked, lacking []string
+	hooks          []webhook
+	hooksRead      bool
+	// installed has the releases that an earlier step installs.
+	installed []string
 	// surveyed is true once what surrounds every roll has been checked.
 	surveyed bool
 	// releases has those that the file upgrades, by their name in findings.

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,9 +19,10 @@ const (
 	rewriteFirst = "Helm can't mend this itself. Rewrite the stored manifest, as the helm-mapkubeapis plugin does."
 )
 
-// removedAPIs runs after the steps' checks. Only what would fail a step of this file is a blocker.
-func (c *checker) removedAPIs(ctx context.Context) {
-	atStep, end := controlPlaneAt(c.Upgrade, c.plan.From)
+// removedAPIs runs after the steps' checks. Movers are steps that move the control plane.
+func (c *checker) removedAPIs(ctx context.Context, movers []string) {
+	atStep, end := controlPlaneAt(c.Upgrade, c.plan.From, movers)
+	c.calledAPIs(ctx, end)
 	for object, release := range c.releases {
 		c.releaseAPIs(object, *release, atStep, end)
 	}
@@ -63,6 +63,9 @@ func (c *checker) releaseAPIs(object string, release fileRelease, atStep map[str
 			c.report(blockedByAPI, object, c.apiRemedy(blocking), "Helm could neither upgrade it nor roll it back in step %s: %s.", u.step, describeUses(blocking))
 			return
 		}
+		if u.unknown && minor(end) != minor(c.plan.From) {
+			c.report(notScanned, object, "See what helm template says of it.", "The chart of step %s doesn't render yet, so it was not checked for removed APIs.", u.step)
+		}
 		if !u.unknown {
 			// For an API that goes before the step, today's rendering tells nothing: charts choose by version.
 			uses = slices.DeleteFunc(apiUses("the chart of step "+u.step, false, u.objects), func(use apiUse) bool {
@@ -71,7 +74,12 @@ func (c *checker) releaseAPIs(object string, release fileRelease, atStep map[str
 		}
 	}
 	if left := goneBy(uses, end); len(left) > 0 {
-		c.report(usesRemovedAPI, object, c.apiRemedy(left), "Its objects stay, but on %s Helm fails wherever it needs these: %s.", minor(end), describeUses(left))
+		r := usesRemovedAPI
+		// This upgrade does no harm to what is broken already, or to a hook that Helm can do without.
+		if !slices.ContainsFunc(left, func(use apiUse) bool { return use.NeededToMove() && (!use.stored || !use.By(c.plan.From)) }) {
+			r.severity = spec.SeverityWarning
+		}
+		c.report(r, object, c.apiRemedy(left), "Its objects stay, but on %s Helm fails wherever it needs these: %s.", minor(end), describeUses(left))
 	}
 }
 
@@ -86,8 +94,8 @@ func (c *checker) apiRemedy(uses []apiUse) string {
 }
 
 // controlPlaneAt returns the version that the control plane may have when each step
-// starts, and at the end. Any Terraform step or node roll may move it to its target.
-func controlPlaneAt(u spec.Upgrade, from string) (atStep map[string]string, end string) {
+// starts, and at the end. Any Terraform step, node roll or mover may move it to its target.
+func controlPlaneAt(u spec.Upgrade, from string, movers []string) (atStep map[string]string, end string) {
 	atStep, end = map[string]string{}, from
 	advance := func(to string) {
 		if isPast(minor(to)+".0", minor(end)) {
@@ -96,10 +104,8 @@ func controlPlaneAt(u spec.Upgrade, from string) (atStep map[string]string, end 
 	}
 	for _, step := range u.Steps {
 		atStep[step.Name] = end
-		if step.Terraform != nil {
-			advance(cmp.Or(step.Terraform.Expect.ControlPlaneVersion, u.Target(step)))
-		} else if step.Nodes != nil {
-			advance(u.Target(step))
+		if step.Terraform != nil || step.Nodes != nil || slices.Contains(movers, step.Name) {
+			advance(aim(u, step))
 		}
 	}
 	advance(u.Version)

@@ -14,6 +14,15 @@ var (
 	locked      = rule{"cluster-locked", spec.SeverityBlocker}
 	downgrade   = rule{"version-downgrade", spec.SeverityBlocker}
 
+	rightsMissing = rule{"rights-missing", spec.SeverityBlocker}
+	unusedWaiver  = rule{"waiver-unused", spec.SeverityWarning}
+
+	minorSkipped     = rule{"skew-minor-skipped", spec.SeverityBlocker}
+	kubeletTooOld    = rule{"skew-kubelet-too-old", spec.SeverityBlocker}
+	kubeletTooNew    = rule{"skew-kubelet-too-new", spec.SeverityBlocker}
+	removedAPICalled = rule{"removed-api-called", spec.SeverityBlocker}
+	callsUnchecked   = rule{"api-calls-not-checked", spec.SeverityWarning}
+
 	missingSource  = rule{"source-missing", spec.SeverityBlocker}
 	missingProgram = rule{"program-missing", spec.SeverityBlocker}
 
@@ -36,7 +45,10 @@ var (
 	noNodes       = rule{"nodes-none-selected", spec.SeverityBlocker}
 	nodeHeld      = rule{"node-held", spec.SeverityBlocker}
 	unknownSkip   = rule{"nodes-skip-unknown", spec.SeverityWarning}
-	nodeNotReady  = rule{"node-not-ready", spec.SeverityWarning}
+	nodeNotReady  = rule{"node-not-ready", spec.SeverityBlocker}
+	nodePressed   = rule{"node-under-pressure", spec.SeverityWarning}
+	noRoom        = rule{"room-too-little", spec.SeverityBlocker}
+	webhookAlone  = rule{"webhook-only-pod", spec.SeverityBlocker}
 	nodeCordoned  = rule{"node-cordoned", spec.SeverityWarning}
 	noGroups      = rule{"group-label-unknown", spec.SeverityBlocker}
 	ungrouped     = rule{"group-label-missing", spec.SeverityWarning}
@@ -45,7 +57,7 @@ var (
 	noBootID      = rule{"node-without-boot-id", spec.SeverityBlocker}
 	singleNode    = rule{"cluster-single-node", spec.SeverityWarning}
 	nodeWebhook   = rule{"webhook-guards-nodes", spec.SeverityWarning}
-	otherManager  = rule{"nodes-managed-elsewhere", spec.SeverityWarning}
+	otherManager  = rule{"other-owner-controller", spec.SeverityWarning}
 	brokenAlready = rule{"workload-unhealthy", spec.SeverityWarning}
 
 	rivalPlan  = rule{"other-owner-plan", spec.SeverityBlocker}
@@ -56,9 +68,10 @@ var (
 	workerRelease   = rule{"release-runs-worker", spec.SeverityBlocker}
 	workerTerraform = rule{"terraform-inside-cluster", spec.SeverityWarning}
 
-	crdOwned    = rule{"crd-of-other-release", spec.SeverityBlocker}
-	crdsSkipped = rule{"crds-skipped", spec.SeverityWarning}
-	crdsApplied = rule{"crds-applied", spec.SeverityWarning}
+	crdOwned      = rule{"crd-of-other-release", spec.SeverityBlocker}
+	crdsSkipped   = rule{"crds-skipped", spec.SeverityWarning}
+	crdsUnchecked = rule{"crds-not-checked", spec.SeverityWarning}
+	crdsApplied   = rule{"crds-applied", spec.SeverityWarning}
 
 	badChart       = rule{"chart-unusable", spec.SeverityBlocker}
 	badValues      = rule{"values-unusable", spec.SeverityBlocker}
@@ -67,9 +80,9 @@ var (
 	noGoodRevision = rule{"release-never-deployed", spec.SeverityBlocker}
 
 	blockedByAPI   = rule{"release-blocked-by-removed-api", spec.SeverityBlocker}
-	usesRemovedAPI = rule{"release-uses-removed-api", spec.SeverityWarning}
-	notScanned     = rule{"releases-not-scanned", spec.SeverityWarning}
-	managedRelease = rule{"release-managed-elsewhere", spec.SeverityWarning}
+	usesRemovedAPI = rule{"release-uses-removed-api", spec.SeverityBlocker}
+	notScanned     = rule{"releases-not-checked", spec.SeverityWarning}
+	managedRelease = rule{"other-owner-release", spec.SeverityWarning}
 	helm4Release   = rule{"release-written-by-helm4", spec.SeverityWarning}
 	templatedCRD   = rule{"crds-in-rollback", spec.SeverityWarning}
 	droppedCRD     = rule{"crds-dropped", spec.SeverityWarning}

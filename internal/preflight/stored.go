@@ -38,19 +38,21 @@ func (c *checker) storedRelease(ctx context.Context, step spec.Step, object stri
 			c.releases = map[string]*fileRelease{}
 		}
 		c.releases[object] = &fileRelease{}
-		if len(found) == 0 {
-			return
+		if len(found) > 0 {
+			c.releases[object].stored = found[0]
+			c.otherOwners(ctx, object, found[0])
 		}
-		c.releases[object].stored = found[0]
-		c.otherOwners(ctx, object, found[0])
 	}
 	release := c.releases[object]
-	if len(release.stored.Revisions) == 0 {
+	if len(release.stored.Revisions) == 0 && !r.Install {
 		return
 	}
 	// A chart may need what an earlier step brings, so failing to render now stops nothing.
 	objects, err := helm.Preview(ctx, c.Cluster, c.Dir, r)
 	release.upgrades = append(release.upgrades, releaseUpgrade{step.Name, objects, err != nil})
+	if len(release.stored.Revisions) == 0 {
+		return
+	}
 	before := release.stored.Revisions[len(release.stored.Revisions)-1].Objects
 	if err != nil {
 		objects = before

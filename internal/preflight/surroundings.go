@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // surroundings checks what bears on any roll.
@@ -34,67 +31,16 @@ func (c *checker) surroundings(ctx context.Context) {
 		}
 		return err
 	})
-	c.read(ctx, "admission webhooks", func() error {
-		hooks, err := c.webhooks(ctx)
-		for _, hook := range hooks {
-			if hook.failsClosed() && hook.guardsNodes() {
-				c.report(nodeWebhook, hook.object(), "See that it has replicas on several nodes, or set its failurePolicy to Ignore for the upgrade.",
-					"Its webhook %s checks changes to nodes and fails closed. While it is down, no node can be uncordoned.", hook.name)
-			}
+	for _, hook := range c.strictWebhooks(ctx) {
+		if hook.guardsNodes() {
+			c.report(nodeWebhook, hook.object(), "See that it has replicas on several nodes, or set its failurePolicy to Ignore for the upgrade.",
+				"Its webhook %s checks changes to nodes and fails closed. While it is down, no node can be uncordoned.", hook.name)
 		}
-		return err
-	})
+	}
 }
 
 // managesNodes knows such controllers by the names that their charts and manifests give them.
 func managesNodes(workload string) bool {
 	return slices.ContainsFunc([]string{"kured", "system-upgrade-controller", "linux-update-operator", "brupop-controller"},
 		func(name string) bool { return strings.Contains("-"+workload+"-", "-"+name+"-") })
-}
-
-// webhook is an admission webhook of either kind.
-type webhook struct {
-	kind, configuration, name string
-	rules                     []admissionv1.RuleWithOperations
-	failurePolicy             *admissionv1.FailurePolicyType
-}
-
-func (w webhook) object() string { return w.kind + " " + w.configuration }
-
-func (w webhook) failsClosed() bool {
-	return w.failurePolicy == nil || *w.failurePolicy == admissionv1.Fail
-}
-
-// guardsNodes is true if it is asked about an update of a node.
-func (w webhook) guardsNodes() bool {
-	has := func(list []string, wanted ...string) bool {
-		return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(wanted, item) })
-	}
-	return slices.ContainsFunc(w.rules, func(r admissionv1.RuleWithOperations) bool {
-		return has(r.APIGroups, "") && has(r.Resources, "nodes", "nodes/*", "*/*") && (r.Scope == nil || *r.Scope != admissionv1.NamespacedScope) &&
-			(slices.Contains(r.Operations, admissionv1.Update) || slices.Contains(r.Operations, admissionv1.OperationAll))
-	})
-}
-
-func (c *checker) webhooks(ctx context.Context) (hooks []webhook, err error) {
-	admission := c.Cluster.Client.AdmissionregistrationV1()
-	validating, err := admission.ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, configuration := range validating.Items {
-		for _, w := range configuration.Webhooks {
-			hooks = append(hooks, webhook{"ValidatingWebhookConfiguration", configuration.Name, w.Name, w.Rules, w.FailurePolicy})
-		}
-	}
-	mutating, err := admission.MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, configuration := range mutating.Items {
-		for _, w := range configuration.Webhooks {
-			hooks = append(hooks, webhook{"MutatingWebhookConfiguration", configuration.Name, w.Name, w.Rules, w.FailurePolicy})
-		}
-	}
-	return hooks, nil
 }

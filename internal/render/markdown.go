@@ -34,6 +34,9 @@ func Markdown(w io.Writer, r spec.Report) error {
 			return tableRow(clock(d.At), cell(d.Step), cell(verbPast(d.Verb)), cell(d.By), cell(d.Reason))
 		})...))
 	}
+	if len(r.Waivers) > 0 {
+		section("Waivers", each(r.Waivers, func(f spec.Finding) string { return item("", waiver(f)) }))
+	}
 	section("Time", append(tableHead("Step", "Took", "Spent on", "Slowest"), each(r.Time, func(t spec.StepTime) string {
 		return tableRow(cell(t.Step), took(t.Seconds), spans(t.Spans, cell), spans(t.Slowest, cell))
 	})...))

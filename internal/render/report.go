@@ -40,6 +40,9 @@ func Report(w io.Writer, r spec.Report) error {
 		}
 		section("Decisions", table("  ", rows))
 	}
+	if len(r.Waivers) > 0 {
+		section("Waivers", notes("", each(r.Waivers, waiver)))
+	}
 	var rows [][]string
 	for _, t := range r.Time {
 		rows = append(rows, []string{t.Step, took(t.Seconds), spans(t.Spans, oneLine)})
@@ -52,6 +55,14 @@ func Report(w io.Writer, r spec.Report) error {
 		section("Notes", notes("", r.Notes))
 	}
 	return write(w, lines)
+}
+
+func waiver(f spec.Finding) string {
+	said := f.ID + ", " + f.Object + ": " + f.Message
+	if f.More > 0 {
+		said += " (and " + strconv.Itoa(f.More) + " more)"
+	}
+	return said
 }
 
 // verdict has no text but refit's own.

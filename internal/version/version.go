@@ -55,6 +55,9 @@ func (v Version) String() string { return v.text }
 // Minor returns the first two numbers, such as 1.34.
 func (v Version) Minor() string { return fmt.Sprintf("%d.%d", v.major, v.minor) }
 
+// MinorNumber returns the second number, such as 34.
+func (v Version) MinorNumber() int { return v.minor }
+
 // Bare returns the numbers without the v and without any suffix, such as 1.34.3.
 func (v Version) Bare() string {
 	if v.patch == anyPatch {

@@ -32,7 +32,7 @@ func TestPlanNamesOtherControllersOfNodes(t *testing.T) {
 	s := newScene(t, workers(2)...)
 	s.shopApp("nightly-kured", 2, 0, nil)
 	s.shopApp("kuredeem", 2, 0, nil)
-	s.wantPlan(0, rollNodes, "warning nodes-managed-elsewhere Deployment shop/nightly-kured")
+	s.wantPlan(0, rollNodes, "warning other-owner-controller Deployment shop/nightly-kured")
 }
 
 func TestVendorVersionsAreNotTakenForPrereleases(t *testing.T) {

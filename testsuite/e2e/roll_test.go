@@ -77,7 +77,8 @@ func TestNodeThatIsDownGoesFirstOrSpendsTheBudget(t *testing.T) {
 
 	// At the target it isn't due, so it only takes up the one place.
 	s.must(s.SetKubeletVersion(s.ctx, "worker-2", lab.New))
-	stopped := s.outcome(1, s.upgrade(rollNodes+"\nvalidate: {timeout: 2s}"))
+	s.wantPlan(2, rollNodes, "blocker node-not-ready node worker-2")
+	stopped := s.outcome(1, s.upgradeWith("waive: [node-not-ready]", rollNodes+"\nvalidate: {timeout: 2s}"))
 	wantText(t, stopped.Message, "worker-2")
 	s.wantStarted()
 

@@ -23,7 +23,7 @@ func (s *scene) wantFindings(code int, file string, want ...string) (said string
 }
 
 func TestRemovedAPIsAreFoundBeforeTheControlPlaneMoves(t *testing.T) {
-	s := newSceneAt(t, lab.Old, workers(2)...)
+	s := newSceneAt(t, lab.Old, append(controlPlanes(1), workers(1)...)...)
 	s.install("ingress", "metrics")
 	// The lab doesn't serve beta APIs, so they are written into the records.
 	const policy = "\n---\n{apiVersion: admissionregistration.k8s.io/v1beta1, kind: ValidatingAdmissionPolicy, metadata: {name: rules}}\n"
@@ -39,10 +39,17 @@ func TestRemovedAPIsAreFoundBeforeTheControlPlaneMoves(t *testing.T) {
 	wantText(t, s.wantFindings(2, late, blocked+"ingress", others),
 		"ValidatingAdmissionPolicy rules in revision 1 (admissionregistration.k8s.io/v1beta1, removed in 1.34; use admissionregistration.k8s.io/v1)",
 		"earlier helm step", "hook CronJob tidy in revision 1 (batch/v1beta1, removed in 1.25", "mapkubeapis")
-	s.wantFindings(0, s.upgrade(rollNodes), "release-uses-removed-api release platform/ingress", others)
+	s.wantFindings(2, s.upgrade(rollNodes), "release-uses-removed-api release platform/ingress", others)
 	s.wantFindings(2, s.upgrade(helmStep(release("metrics", newTag))), blocked+"metrics", "release-uses-removed-api release platform/ingress")
 	early := s.upgrade(ingress, rollNodes, ingress)
 	s.wantFindings(0, early, others)
+
+	// A release that one step installs may be upgraded by the next, and its chart is scanned too.
+	const first = "{name: fresh, namespace: platform, chart: ./charts/metrics"
+	twice := s.upgrade(ingress, helmStep(first+", install: true}"), helmStep(first+"}"), rollNodes)
+	s.wantFindings(0, twice, others)
+	s.write("charts/metrics/templates/policy.yaml", policy)
+	s.wantFindings(2, twice, "release-uses-removed-api release platform/fresh", others)
 
 	// An earlier step helps only if its chart drops the API.
 	s.write("charts/ingress/templates/policy.yaml", policy)
@@ -69,7 +76,7 @@ func TestPlanNamesOtherOwnersAndTemplatedCRDs(t *testing.T) {
 	s.write("charts/ingress/templates/off.yaml", fmt.Sprintf("{{ if .Values.gadgets }}\n%s{{ end }}", crd("Gadget", group)))
 
 	said := s.wantFindings(0, file, "crds-dropped release platform/ingress", "crds-in-rollback release platform/ingress",
-		"release-managed-elsewhere release platform/ingress", "release-managed-elsewhere release platform/metrics", helm4)
+		"other-owner-release release platform/ingress", "other-owner-release release platform/metrics", helm4)
 
 	wantText(t, said, "Flux manages it, as HelmRelease flux-system/edge", "flux suspend helmrelease -n flux-system edge",
 		"Argo CD manages it, as Application watch", "widgets."+group+" (new)", "brings back: relics."+group)

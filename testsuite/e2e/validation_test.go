@@ -35,7 +35,7 @@ func TestNodeLeftBrokenAtTheTargetIsNotDone(t *testing.T) {
 	s.serve()
 	s.must(s.SetNodeReady(s.ctx, "worker-1", false))
 
-	status := s.outcome(1, s.upgrade(rollNodes+"\nvalidate: {timeout: 1s}"))
+	status := s.outcome(1, s.upgradeWith("waive: [node-not-ready]", rollNodes+"\nvalidate: {timeout: 1s}"))
 
 	wantText(t, status.Message, "worker-1 is not Ready", "name it in skip")
 	s.wantStarted()

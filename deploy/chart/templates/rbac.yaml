@@ -37,6 +37,10 @@ rules:
   - {apiGroups: [upgrade.cattle.io], resources: [plans], verbs: [list]}
   # Webhooks that could refuse an uncordon.
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list]}
+  # Which pods serve them.
+  - {apiGroups: [""], resources: [services], verbs: [get]}
+  # Calls to APIs that the target removes.
+  - {nonResourceURLs: [/metrics], verbs: [get]}
   # Whether the volumes of a pod, or of the worker, can follow it to another node.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
   {{- with .Values.rbac.extraRules }}

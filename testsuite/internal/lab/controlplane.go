@@ -34,6 +34,10 @@ const (
 // RestartControlPlane kills all but etcd and starts it again at version, on the same
 // port and data. It returns when the API server is ready.
 func (c *Cluster) RestartControlPlane(ctx context.Context, version string) error {
+	return c.restart(ctx, version, nil)
+}
+
+func (c *Cluster) restart(ctx context.Context, version string, apiFlags []string) error {
 	if version != Old && version != New {
 		return fmt.Errorf("the lab has no Kubernetes %q: use %s or %s", version, Old, New)
 	}
@@ -52,8 +56,11 @@ func (c *Cluster) RestartControlPlane(ctx context.Context, version string) error
 	if err := os.WriteFile(c.path(versionFile), []byte(version), 0o600); err != nil {
 		return err
 	}
+	if err := os.RemoveAll(c.path(auditLog)); err != nil {
+		return err
+	}
 	bin := filepath.Join(dir, "bin")
-	if err := c.startAPIServer(ctx, bin); err != nil {
+	if err := c.startAPIServer(ctx, bin, apiFlags); err != nil {
 		return err
 	}
 	return c.startControllers(bin)
@@ -94,8 +101,8 @@ func (c *Cluster) startEtcd(ctx context.Context, program string, peerPort int) e
 	})
 }
 
-func (c *Cluster) startAPIServer(ctx context.Context, bin string) error {
-	err := c.daemon(apiServer).start(c.layout.Marks, filepath.Join(bin, apiServer),
+func (c *Cluster) startAPIServer(ctx context.Context, bin string, flags []string) error {
+	err := c.daemon(apiServer).start(c.layout.Marks, filepath.Join(bin, apiServer), append(flags,
 		"--etcd-servers=http://"+loopback(c.layout.EtcdPort),
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(c.layout.APIPort),
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key",
@@ -103,7 +110,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, bin string) error {
 		"--service-account-key-file=server.key", "--service-account-signing-key-file=server.key", "--service-account-issuer=lab",
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16", "--allow-privileged",
 		// Pods need not wait for their namespace's default account.
-		"--disable-admission-plugins=ServiceAccount")
+		"--disable-admission-plugins=ServiceAccount")...)
 	if err != nil {
 		return err
 	}

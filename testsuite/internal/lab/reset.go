@@ -75,7 +75,8 @@ func (c *Cluster) runsAt(version string) bool {
 			return false
 		}
 	}
-	return c.startedVersion() == version
+	_, err := os.Stat(c.path(auditLog))
+	return c.startedVersion() == version && err != nil
 }
 
 // remove deletes what it finds, and returns nil only if that was nothing.

@@ -1,0 +1,85 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/refit-project/refit/internal/lock"
+	"github.com/refit-project/refit/internal/mark"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+const credentials = "refit's credentials"
+
+// inRun is false for refit plan, whose credentials need not be the run's.
+func (c *checker) inRun() bool { return c.again || c.Self != (mark.Owner{}) }
+
+// needs asks the API server whether these credentials have each verb on a resource.
+func (c *checker) needs(ctx context.Context, on authorizationv1.ResourceAttributes, remedy string, verbs ...string) {
+	what := on.Resource
+	if on.Namespace != "" {
+		what += " in " + on.Namespace
+	}
+	key := fmt.Sprint(verbs, what)
+	if slices.Contains(c.asked, key) {
+		return
+	}
+	c.asked = append(c.asked, key)
+	c.read(ctx, credentials, func() error {
+		var lacking []string
+		for _, on.Verb = range verbs {
+			review, err := c.Cluster.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+				&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &on}}, metav1.CreateOptions{})
+			if err != nil {
+				return fmt.Errorf("asking whether refit may %s %s: %w", on.Verb, what, err)
+			}
+			if !review.Status.Allowed {
+				lacking = append(lacking, on.Verb)
+			}
+		}
+		if len(lacking) > 0 {
+			c.lacks(strings.Join(lacking, " or ")+" "+what, remedy)
+		}
+		return nil
+	})
+}
+
+// lacks refuses a run. A plan only says so, once, since it is no fault of the cluster.
+func (c *checker) lacks(right, remedy string) {
+	if c.inRun() {
+		c.report(rightsMissing, credentials, remedy, "They may not %s.", right)
+	} else if !slices.Contains(c.lacking, right) {
+		c.lacking = append(c.lacking, right)
+	}
+}
+
+// rights comes after the steps' checks, which ask for what each step needs.
+func (c *checker) rights(ctx context.Context) {
+	if c.inRun() { // it has the lock already
+		return
+	}
+	leases := authorizationv1.ResourceAttributes{Group: "coordination.k8s.io", Resource: "leases", Namespace: metav1.NamespaceSystem}
+	c.needs(ctx, leases, "", "create")
+	_, leases.Name, _ = strings.Cut(lock.Object, "/")
+	c.needs(ctx, leases, "", "update", "delete")
+	if len(c.lacking) > 0 {
+		c.report(rule{rightsMissing.id, spec.SeverityWarning}, credentials, "Nothing is wrong if the run has other credentials. It checks its own before it changes anything.",
+			"They are enough to plan, but a run with them would be refused. They may not %s.", strings.Join(text.Cap(c.lacking, 6), "; "))
+	}
+}
+
+func (c *checker) mayRoll(ctx context.Context) {
+	c.needs(ctx, authorizationv1.ResourceAttributes{Resource: "nodes"}, "Grant that, as refit's chart does.", "get", "watch", "patch")
+}
+
+// mayRelease covers Helm's records. What a chart's own objects need is not known beforehand.
+func (c *checker) mayRelease(ctx context.Context, namespace string) {
+	c.needs(ctx, authorizationv1.ResourceAttributes{Resource: "secrets", Namespace: namespace},
+		"Grant that (in refit's chart, rbac.helm.namespaces): Helm keeps its records there.", "create", "update")
+}

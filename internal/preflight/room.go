@@ -1,0 +1,67 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/placement"
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+// room checks that the other nodes could take the pods of those that are out together. It needs c.pods.
+func (c *checker) room(step spec.Step, selected []corev1.Node) {
+	n := step.Nodes
+	if n.Surge != nil { // each node's successor is there before its drain
+		return
+	}
+	limit := n.MaxUnavailable.Of(len(selected))
+	room := placement.NewRoom(c.nodes, c.pods, drain.NewPolicy(n.Drain).Leaves)
+	warned := false
+	for _, out := range outTogether(c.selection(step).Order(selected), limit, *n.Canary) {
+		homeless, lacking := room.Without(out)
+		if len(homeless) == 0 || (warned && len(lacking) == 0) {
+			continue
+		}
+		r, why, remedy := noRoom, "the other nodes lack "+strings.Join(lacking, " and "), "Add a node, or use surge."
+		if len(out) > 1 {
+			remedy = "Lower maxUnavailable, add a node, or use surge."
+		}
+		switch {
+		case len(lacking) == 0: // the file asks for all of their nodes at once
+			r.severity, why, warned = spec.SeverityWarning, "all the nodes that they may run on are out together", true
+		case placement.MayGrow(c.nodes) || slices.ContainsFunc(c.pods, isAutoscaler):
+			r.severity, why = spec.SeverityWarning, why+", unless an autoscaler adds one"
+		default:
+			remedy += " To accept that those pods wait, waive this."
+		}
+		c.report(r, "step "+step.Name, remedy, "Without %s, there is no room for %s (%s): %s.",
+			text.List(out, 3), text.Count(len(homeless), "pod"), text.List(homeless, 3), why)
+		if len(lacking) > 0 {
+			return
+		}
+	}
+}
+
+func isAutoscaler(pod corev1.Pod) bool { return strings.Contains(pod.Name, "cluster-autoscaler") }
+
+// outTogether splits a queue as a roll would if all its nodes took equally long. Those that are down have no room to lose.
+func outTogether(queue []roll.Node, limit int, canary bool) (sets [][]string) {
+	open, group := false, ""
+	for _, node := range queue {
+		switch {
+		case node.Down:
+		case open && node.Group == group && len(sets[len(sets)-1]) < limit:
+			sets[len(sets)-1] = append(sets[len(sets)-1], node.Name)
+		default:
+			sets = append(sets, []string{node.Name})
+			open, group = !node.ControlPlane && !canary, node.Group
+			canary = canary && node.ControlPlane
+		}
+	}
+	return sets
+}

@@ -1,0 +1,187 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/roll"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/internal/version"
+	"github.com/refit-project/refit/spec"
+)
+
+// skew judges the file by Kubernetes' version skew policy. It returns the steps that it takes to move the control plane.
+func (c *checker) skew(ctx context.Context) (movers []string) {
+	from := minorNumber(c.plan.From)
+	if !slices.ContainsFunc(c.Upgrade.Steps, func(step spec.Step) bool { return minorNumber(aim(c.Upgrade, step)) > from }) || c.plan.From == "" {
+		return nil
+	}
+	if from == 0 {
+		c.report(notChecked, "version skew", "Compare the versions with Kubernetes' skew policy yourself, and waive this.",
+			"The control plane reports %q, which is not a Kubernetes version.", c.plan.From)
+		return nil
+	}
+	c.readNodes(ctx) // without them, the control plane's own hops can still be judged
+	w := walkVersions(c.Upgrade, c.plan.From, c.nodes)
+	c.plan.Findings = append(c.plan.Findings, w.findings...)
+	return w.movers
+}
+
+// versionWalk is a cluster's minor versions as a file's steps would leave them.
+type versionWalk struct {
+	nodes []corev1.Node
+	// kubelets lacks the nodes whose version can't be read.
+	kubelets map[string]int
+	// newest is the newest API server. None is older than floor.
+	newest, floor int
+	// offer is a step that may have moved the control plane, unless a likelier one follows.
+	offer *hop
+
+	movers   []string
+	findings []spec.Finding
+}
+
+type hop struct {
+	step string
+	to   int
+}
+
+// walkVersions can't know what a Terraform, run or approval step does, and takes it to move the control plane to its version.
+func walkVersions(u spec.Upgrade, controlPlane string, nodes []corev1.Node) *versionWalk {
+	w := &versionWalk{nodes: nodes, kubelets: map[string]int{}, newest: minorNumber(controlPlane), floor: minorNumber(controlPlane)}
+	for i := range nodes {
+		if minor := minorNumber(nodes[i].Status.NodeInfo.KubeletVersion); minor > 0 && !roll.Removed(&nodes[i]) {
+			w.kubelets[nodes[i].Name] = minor
+		}
+	}
+	for i, step := range u.Steps {
+		h := hop{step.Name, minorNumber(aim(u, step))}
+		expects := step.Terraform != nil && step.Terraform.Expect.ControlPlaneVersion != ""
+		// Such as a backup, which has the upgrade's version only since it names none.
+		beforeHops := slices.ContainsFunc(u.Steps[i+1:], func(later spec.Step) bool { return later.Version != "" && minorNumber(later.Version) < h.to })
+		switch {
+		case h.to == 0 || step.Helm != nil || Past(step, controlPlane):
+		case step.Nodes != nil:
+			w.roll(h, step.Nodes)
+		case expects:
+			w.replaceOffer(h)
+			w.takeOffer()
+		case beforeHops:
+		case w.offer == nil || w.offer.to != h.to || step.Terraform != nil:
+			w.replaceOffer(h)
+		}
+	}
+	w.takeOffer()
+	return w
+}
+
+func (w *versionWalk) replaceOffer(h hop) {
+	if w.offer != nil && w.offer.to < h.to {
+		w.takeOffer()
+	}
+	w.offer = &h
+}
+
+func (w *versionWalk) takeOffer() {
+	if h := w.offer; h != nil {
+		w.move(*h)
+		w.offer, w.floor = nil, max(w.floor, h.to)
+	}
+}
+
+func (w *versionWalk) roll(h hop, step *spec.Nodes) {
+	selected, _ := roll.Of(step, "", "").Select(w.nodes) // decoding has checked the selector
+	var servers, others []string
+	for i := range selected {
+		switch node := &selected[i]; {
+		case w.kubelets[node.Name] == 0 || w.kubelets[node.Name] >= h.to:
+		case servesAPI(node):
+			servers = append(servers, node.Name)
+		case roll.IsControlPlane(node): // etcd goes ahead of the API servers, as its distributions ask
+			w.kubelets[node.Name] = h.to
+		default:
+			others = append(others, node.Name)
+		}
+	}
+	if len(servers) > 0 && w.offer != nil && w.offer.to == h.to {
+		w.offer = nil
+	}
+	if w.takeOffer(); len(servers) > 0 {
+		w.move(h)
+	}
+	for _, name := range slices.Concat(servers, others) {
+		w.kubelets[name] = h.to
+	}
+	if oldest := w.oldest(); len(others) > 0 && h.to > oldest {
+		w.add(kubeletTooNew, h, "Upgrade the whole control plane first: in an earlier step, or by selecting its nodes in this one.",
+			"It takes %s to 1.%d while an API server is at 1.%d, and a kubelet must not be newer.", text.List(others, 3), h.to, oldest)
+	}
+}
+
+func (w *versionWalk) move(h hop) {
+	if h.to <= w.newest {
+		return
+	}
+	if oldest := w.oldest(); h.to > oldest+1 {
+		w.add(minorSkipped, h, fmt.Sprintf("Go to 1.%d first: in a run of its own, or in earlier steps with that version.", oldest+1),
+			"It takes the control plane from 1.%d to 1.%d, and Kubernetes allows one minor version at a time.", oldest, h.to)
+	}
+	var stale []string
+	lowest := h.to
+	for name, kubelet := range w.kubelets {
+		if h.to-kubelet > allowedLag(kubelet) {
+			stale, lowest = append(stale, name), min(lowest, kubelet)
+		}
+	}
+	if len(stale) > 0 {
+		w.add(kubeletTooOld, h, fmt.Sprintf("Upgrade them first, in an earlier nodes step with version 1.%d. If Terraform does that, waive this.", w.newest),
+			"It takes the control plane to 1.%d, too far ahead of %s: a kubelet at 1.%d may be %d minor versions behind.",
+			h.to, text.List(stale, 3), lowest, allowedLag(lowest))
+	}
+	w.newest, w.movers = h.to, append(w.movers, h.step)
+}
+
+// oldest is the oldest API server. One that runs on a node is upgraded with it.
+func (w *versionWalk) oldest() int {
+	oldest := w.newest
+	for i := range w.nodes {
+		if kubelet, known := w.kubelets[w.nodes[i].Name]; known && servesAPI(&w.nodes[i]) {
+			oldest = min(oldest, max(kubelet, w.floor))
+		}
+	}
+	return oldest
+}
+
+func (w *versionWalk) add(r rule, h hop, remedy, format string, args ...any) {
+	w.findings = append(w.findings, spec.Finding{ID: r.id, Severity: r.severity, Object: "step " + h.step, Message: fmt.Sprintf(format, args...), Remedy: remedy})
+}
+
+func allowedLag(kubelet int) int {
+	if kubelet < 25 {
+		return 2
+	}
+	return 3
+}
+
+func servesAPI(node *corev1.Node) bool { return roll.IsControlPlane(node) && !roll.IsEtcdOnly(node) }
+
+// aim is the version that a step works towards.
+func aim(u spec.Upgrade, step spec.Step) string {
+	if step.Terraform != nil {
+		return cmp.Or(step.Terraform.Expect.ControlPlaneVersion, u.Target(step))
+	}
+	return u.Target(step)
+}
+
+// minorNumber is 34 for v1.34.3, and 0 for what can't be read.
+func minorNumber(kubernetes string) int {
+	v, err := version.Parse(kubernetes)
+	if err != nil {
+		return 0
+	}
+	return v.MinorNumber()
+}

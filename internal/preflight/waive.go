@@ -1,0 +1,50 @@
+package preflight
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/refit-project/refit/internal/finding"
+	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
+)
+
+// Waive returns the findings with those that a waiver names marked as waived, and the waivers that name none.
+func Waive(findings []spec.Finding, waivers spec.Waivers) (marked []spec.Finding, unused []string) {
+	marked = slices.Clone(findings)
+	for _, waiver := range waivers {
+		id, object := finding.Split(waiver)
+		used := false
+		for i, f := range marked {
+			if f.ID == id && cmp.Or(object, f.Object) == f.Object && finding.Instead(id) == "" {
+				marked[i].Severity, used = spec.SeverityWaived, true
+			}
+		}
+		if !used {
+			unused = append(unused, waiver)
+		}
+	}
+	return marked, unused
+}
+
+// unusedWaivers comes after every other check.
+func (c *checker) unusedWaivers() {
+	if c.outage != nil {
+		return
+	}
+	_, unused := Waive(c.plan.Findings, c.Upgrade.Waive)
+	for _, waiver := range unused {
+		id, _ := finding.Split(waiver)
+		objects := map[string]bool{}
+		for _, f := range c.plan.Findings {
+			if f.ID == id {
+				objects[f.Object] = true
+			}
+		}
+		remedy := "Remove it, unless it is meant for what may turn up during the run."
+		if len(objects) > 0 {
+			remedy = "Write the object as the finding has it: " + text.List(sortedKeys(objects), 3) + "."
+		}
+		c.report(unusedWaiver, "waiver "+waiver, remedy, "It matches no finding.")
+	}
+}

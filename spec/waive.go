@@ -1,0 +1,36 @@
+package spec
+
+import (
+	"slices"
+
+	"github.com/refit-project/refit/internal/finding"
+)
+
+// Waivers name the findings that a run goes past. Each is a finding's ID, which
+// may be followed by a space and the one object that it applies to.
+type Waivers []string
+
+func (d *decoder) validateWaivers(waivers Waivers) {
+	ids := finding.IDs()
+	for i, waiver := range waivers {
+		path := item("waive", i)
+		id, _ := finding.Split(waiver)
+		switch near := nearest(id, ids); {
+		case d.broken[path]:
+		case finding.Instead(id) != "":
+			d.invalid(path, "%s can't be waived; %s", id, finding.Instead(id))
+		case slices.Contains(ids, id):
+		case near != "":
+			d.invalid(path, "%s is not the ID of a finding; did you mean %q?", quote(id), near)
+		default:
+			d.invalid(path, "%s is not the ID of a finding; copy one from what refit plan prints", quote(id))
+		}
+	}
+}
+
+// waivers returns what the file's waivers matched, and those that matched nothing at the start.
+func (s Status) waivers() []Finding {
+	return slices.DeleteFunc(append([]Finding{}, s.Findings...), func(f Finding) bool {
+		return f.Severity != SeverityWaived && f.ID != finding.UnusedWaiver
+	})
+}
