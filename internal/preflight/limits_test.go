@@ -2,10 +2,12 @@ package preflight
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/refit-project/refit/internal/finding"
+	"github.com/refit-project/refit/internal/guard"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -22,6 +24,18 @@ func TestCondensedFindingsAreSmallAndCountTheRest(t *testing.T) {
 	}
 	if stored, err := json.Marshal(kept); err != nil || len(stored) > 128<<10 || counted != len(all) || len(kept) < len(finding.IDs()) {
 		t.Errorf("%d bytes, %d kept, %d of %d counted: %v", len(stored), len(kept), counted, len(all), err)
+	}
+}
+
+func TestCondenseKeepsTheLineToPaste(t *testing.T) {
+	var changes []guard.Change
+	for i := range 200 {
+		changes = append(changes, guard.Change{Address: fmt.Sprintf("module.eks.module.eks_managed_node_group.aws_eks_node_group.pool_%d", i), Actions: []string{"delete"}})
+	}
+	c := &checker{}
+	c.guardPlan("step terraform", changes, guard.Policy{}, "")
+	if kept := Condense(c.plan.Findings); len(kept) != 1 || kept[0] != c.plan.Findings[0] || !strings.HasSuffix(kept[0].Remedy, "]") {
+		t.Errorf("got %+v", kept)
 	}
 }
 

@@ -25,6 +25,7 @@ func (c *checker) selection(step spec.Step) roll.Selection {
 func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	object, n, selection := "step "+step.Name, step.Nodes, c.selection(step)
 	if !c.readNodes(ctx) {
+		c.actions(ctx, step, nil)
 		return "not checked"
 	}
 	selected, _ := selection.Select(c.nodes) // decoding has checked the selector

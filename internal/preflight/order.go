@@ -30,7 +30,9 @@ func (c *checker) sorted() spec.Plan {
 const (
 	maxAlike       = 20
 	maxFindingText = 1000
-	maxStoredText  = 64 << 10
+	// maxGuardText holds the allowDestroy line of a refusal, which is there to be pasted.
+	maxGuardText  = 32 << 10
+	maxStoredText = 64 << 10
 )
 
 // Condense cuts sorted findings down to what a history should hold. Each
@@ -53,8 +55,12 @@ func firstOfEach(findings []spec.Finding, alike int) (kept []spec.Finding, size 
 			kept[len(kept)-1].More++
 			continue
 		}
+		limit := maxFindingText
+		if f.ID == destroys.id {
+			limit = maxGuardText
+		}
 		for _, field := range []*string{&f.Object, &f.Message, &f.Remedy} {
-			*field = text.Clip(*field, maxFindingText)
+			*field = text.Clip(*field, limit)
 			size += len(*field)
 		}
 		kept = append(kept, f)

@@ -81,6 +81,15 @@ func (c *checker) inPlace(n *spec.Nodes, node *corev1.Node) {
 // BeforeApply says why a step's plan must not be applied, or returns "". Written has the addresses in it
 // that create or change a system-upgrade Plan, and deleted the Plans that it removes.
 func BeforeApply(ctx context.Context, s Subject, step string, written, deleted []string) (refusal string, err error) {
+	asPlanned := []spec.Finding{{ID: rivalPlan.id, Object: "step " + step}}
+	if marked, _ := Waive(asPlanned, s.Upgrade.Waive); marked[0].Severity == spec.SeverityWaived {
+		return "", nil
+	}
+	return applyRefusal(ctx, s, step, written, deleted)
+}
+
+// applyRefusal heeds the waivers of Plans, and leaves that of the step to its caller.
+func applyRefusal(ctx context.Context, s Subject, step string, written, deleted []string) (refusal string, err error) {
 	c := &checker{Subject: s, again: true}
 	later := s.Upgrade.Steps[slices.IndexFunc(s.Upgrade.Steps, func(other spec.Step) bool { return other.Name == step })+1:]
 	rolls := slices.DeleteFunc(slices.Clone(later), func(other spec.Step) bool { return other.Nodes == nil })

@@ -139,7 +139,7 @@ func (c *checker) guardPlan(object string, changes []guard.Change, policy guard.
 // planRollers makes the check that follows the guard in a run.
 func (c *checker) planRollers(ctx context.Context, step spec.Step, found terraform.Rollers) {
 	c.read(ctx, "system-upgrade Plans", func() error {
-		refusal, err := BeforeApply(ctx, c.Subject, step.Name, found.Written, found.Deleted)
+		refusal, err := applyRefusal(ctx, c.Subject, step.Name, found.Written, found.Deleted)
 		if refusal != "" && err == nil {
 			c.report(rivalPlan, "step "+step.Name, "Change the module or the upgrade file as that says.", "Its apply would be refused: %s", refusal)
 		}

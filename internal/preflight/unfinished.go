@@ -21,8 +21,8 @@ func CheckUnfinished(ctx context.Context, unfinished Unfinished, kubeconfig, kub
 	c, err := cluster.Open(u.Cluster, kubeconfig, cmp.Or(kubeContext, u.Cluster))
 	if err != nil {
 		return spec.Plan{Cluster: u.Cluster, To: u.Version, Steps: []spec.PlannedStep{}, Findings: append(places, spec.Finding{
-			ID: "cluster-unreachable", Severity: spec.SeverityBlocker, Object: "the kubeconfig", NotChecked: true,
-			Message: "Nothing in the cluster could be checked: " + err.Error(),
+			ID: "cluster-unreachable", Severity: spec.SeverityBlocker, Object: "kubeconfig", NotChecked: true,
+			Message: "Nothing in the cluster could be checked: " + err.Error(), Remedy: "Mend that, and plan again.",
 		})}
 	}
 	defer c.Close()
@@ -35,7 +35,8 @@ func CheckUnfinished(ctx context.Context, unfinished Unfinished, kubeconfig, kub
 		}
 		plan.Steps = append(plan.Steps, spec.PlannedStep{Name: step.Name, Kind: step.Kind(), Summary: summary})
 	}
-	plan.Findings = slices.Concat(places, plan.Findings)
+	// A waiver may be meant for what was left out.
+	plan.Findings = slices.Concat(places, slices.DeleteFunc(plan.Findings, func(f spec.Finding) bool { return f.ID == unusedWaiver.id }))
 	return plan
 }
 

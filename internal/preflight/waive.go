@@ -3,6 +3,7 @@ package preflight
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/refit-project/refit/internal/finding"
 	"github.com/refit-project/refit/internal/text"
@@ -34,7 +35,10 @@ func (c *checker) unusedWaivers() {
 	}
 	_, unused := Waive(c.plan.Findings, c.Upgrade.Waive)
 	for _, waiver := range unused {
-		id, _ := finding.Split(waiver)
+		id, object := finding.Split(waiver)
+		if c.inRun() && seenOnlyInPlan(id, object) {
+			continue
+		}
 		objects := map[string]bool{}
 		for _, f := range c.plan.Findings {
 			if f.ID == id {
@@ -47,4 +51,10 @@ func (c *checker) unusedWaivers() {
 		}
 		c.report(unusedWaiver, "waiver "+waiver, remedy, "It matches no finding.")
 	}
+}
+
+// seenOnlyInPlan is true for what refit plan may find where the start of a run doesn't look.
+func seenOnlyInPlan(id, object string) bool {
+	return slices.Contains([]string{notCompared.id, planFailed.id, jobUntried.id}, id) ||
+		(id == rivalPlan.id && !strings.HasPrefix(object, "Plan "))
 }

@@ -211,6 +211,7 @@ func TestBoundsAreTheDecoders(t *testing.T) {
 	lists := map[string][2]string{
 		"Upgrade.steps":   {"steps: ITEMS", "{approval: {}}"},
 		"Upgrade.windows": {"windows: ITEMS" + steps, `{start: "1:00", end: "2:00"}`},
+		"Upgrade.waive":   {"waive: ITEMS" + steps, "node-not-ready node n#"},
 		"Validate.checks": {"validate: {checks: ITEMS}" + steps, "{name: c#, exec: [x]}"},
 		"Check.when":      {"validate: {checks: [{name: c, exec: [x], when: ITEMS}]}" + steps, "end"},
 		"Nodes.hooks":     {nodes("hooks: ITEMS"), "{at: afterDrain, run: {exec: [x]}}"},
