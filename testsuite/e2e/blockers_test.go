@@ -1,16 +1,24 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/testsuite/internal/lab"
 	"github.com/refit-project/refit/testsuite/internal/upgrader"
@@ -51,11 +59,87 @@ webhooks:
     rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]
 `
 
+// apart has the blockers that one plan can't name beside all the others: why not, and the test that meets each.
+var apart = map[string]struct{ why, test string }{
+	"file-invalid":                    {"nothing else is checked", "TestPlanShowsWhatEachStepWouldDo"},
+	"file-not-filled-in":              {"only the rolls are checked", "TestInitThenPlanThenRun"},
+	"cluster-unreachable":             {"nothing in the cluster is checked", "TestPlanShowsWhatEachStepWouldDo"},
+	"source-missing":                  {"no step is checked", "TestOnePlanNamesEveryBlockerAndChangesNothing"},
+	"version-downgrade":               {"skew and removed APIs need a version that is ahead", "TestOnePlanNamesEveryBlockerAndChangesNothing"},
+	"terraform-plan-failed":           {"it blocks as the first step, and node-not-ready only before any apply", "TestLaterTerraformStepsAreGuardedUpFront"},
+	"rights-missing":                  {"it blocks only a run", "TestChartsWorkerRollsItsOwnCluster"},
+	"worker-cannot-move":              {"only a worker inside the cluster finds it", "TestChartsWorkerRollsItsOwnCluster"},
+	"release-runs-worker":             {"only a worker inside the cluster finds it", "TestChartsWorkerRollsItsOwnCluster"},
+	"terraform-state-in-old-checkout": {"only a worker has old checkouts", "TestRunKeepsItsCommitThoughTheRefMovesAndWorkersChange"},
+}
+
+// coexistingBlockers goes by the page of findings, which another test keeps in step with the code.
+func coexistingBlockers(t *testing.T) (ids []string) {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/findings.md")
+	lab.Must(t, err)
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` \\| blocker").FindAllStringSubmatch(string(page), -1) {
+		if _, excused := apart[row[1]]; !excused {
+			ids = append(ids, row[1])
+		}
+	}
+	var tests []byte
+	names, _ := filepath.Glob("*_test.go")
+	for _, name := range names {
+		code, err := os.ReadFile(name)
+		lab.Must(t, err)
+		tests = append(tests, code...)
+	}
+	for id, excuse := range apart {
+		if !bytes.Contains(tests, []byte("func "+excuse.test+"(")) {
+			t.Errorf("%s is not seeded, since %s, and %s is gone", id, excuse.why, excuse.test)
+		}
+	}
+	return ids
+}
+
+// lockAndHold leaves the marks of another run.
+func (s *scene) lockAndHold(node string) {
+	s.t.Helper()
+	other := mark.Owner{WorkflowID: "other", RunID: "1"}
+	_, err := s.Client.CoordinationV1().Leases(metav1.NamespaceSystem).Create(s.ctx, &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "refit-lock", Annotations: map[string]string{mark.Annotation: mark.Encode(mark.Lock{Owner: other})}},
+	}, metav1.CreateOptions{})
+	s.must(err)
+	s.patchNode(node, fmt.Sprintf(`{"metadata": {"labels": {%q: %q}, "annotations": {%q: %q}}}`,
+		mark.OwnerLabel, other.Key(), mark.Annotation, mark.Encode(mark.Node{Owner: other, Held: true})))
+}
+
+const seededSteps = `source: {git: %s, ref: main}
+steps:
+  - nodes: {selector: kubernetes.io/hostname=worker-1, upgrade: {exec: [./missing.sh]}}
+    version: 1.34
+  - nodes: {drain: {emptyDir: refuse}, groupBy: nothing, upgrade: {exec: [./node.sh]}}
+  - nodes: {drain: {singleReplica: surge}, expect: reboot, upgrade: {job: {image: example.invalid/up, namespace: nowhere}}}
+  - nodes: {selector: kubernetes.io/hostname=worker-1, upgrade: {ssh: {script: "true", config: no-way.conf}}}
+  - nodes: {selector: kubernetes.io/hostname=worker-1, upgrade: {ssh: {script: "true", config: nowhere.conf}}}
+  - nodes: {selector: kubernetes.io/hostname=worker-1, upgrade: {systemUpgrade: {plan: nowhere.yaml}}}
+  - nodes: {selector: nothing, upgrade: {exec: [./node.sh]}}
+  - terraform: {dir: pool, vars: {image: two}, backendConfig: [secret_suffix=pool, config_path=%s]}
+  - terraform: {dir: nowhere, varFiles: [nowhere.tfvars]}
+  - terraform: {dir: unsaved}
+  - helm:
+      releases:
+        - {name: absent, namespace: platform, chart: ./nowhere, valuesFiles: [nowhere.yaml]}
+        - {name: failed, namespace: platform, chart: ./charts/gates, crds: apply}
+    validate:
+      checks:
+        - {name: syntax, resource: {apiVersion: v1, kind: Node, expr: "object.a =="}}
+        - {name: forbidden, resource: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, expr: "true"}}
+`
+
 func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 	s := newSceneAt(t, lab.Old, append(controlPlanes(1), workers(2)...)...)
 	s.must(s.Audit(s.ctx, "--runtime-config=admissionregistration.k8s.io/v1beta1=true"))
-	const everything, metrics = `{apiGroups: ["*"], resources: ["*"], verbs: `, `, {nonResourceURLs: [/metrics], verbs: [get]}`
-	planner, reader := s.account("planner", everything+`["*"]}`+metrics), s.account("reader", everything+"[get, list, watch]}")
+	// The planner may write, so nothing but refit keeps it from that.
+	planner := s.account("planner", `{apiGroups: ["", apps, batch, policy, autoscaling, coordination.k8s.io, storage.k8s.io, apiextensions.k8s.io,
+  admissionregistration.k8s.io, upgrade.cattle.io], resources: ["*"], verbs: ["*"]}, {nonResourceURLs: [/metrics], verbs: [get]}`)
+	reader := s.account("reader", `{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}`)
 	plan := func(code int, file, kubeconfig string) (ids []string) {
 		t.Helper()
 		for _, f := range decode[spec.Plan](s.refit(code, "plan", file, "--kubeconfig", kubeconfig, "--output=json")).Findings {
@@ -73,11 +157,27 @@ func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 	healthy := s.upgrade(rollNodes, helmStep(release("ingress", newTag)))
 	wantEqual(t, "the findings on a healthy cluster", plan(0, healthy, planner), nil)
 	wantEqual(t, "those of a reader", plan(0, healthy, reader), []string{"api-calls-not-checked?", "rights-missing"})
+	wantEqual(t, "the blockers of a downgrade", plan(2, s.write("older.yaml", strings.Replace(s.read("upgrade-1.yaml"), lab.New, "v1.32.0", 1)), planner), []string{"version-downgrade"})
+	wantEqual(t, "those with no source", plan(2, s.upgradeWith("source: {dir: nowhere}", rollNodes), planner), []string{"source-missing"})
+
+	s.write("pool/main.tf", "terraform {\n  backend \"kubernetes\" {}\n}\n"+poolModule)
+	s.tool("terraform", "-chdir="+s.path("pool"), "init", "-backend-config=secret_suffix=pool", "-backend-config=config_path="+s.Kubeconfig)
+	s.applyByHand("pool", "-var=image=one")
+	readersModule := s.upgrade("terraform: {dir: pool, vars: {image: two}, backendConfig: [secret_suffix=pool, config_path=" + reader + "]}")
+	wantEqual(t, "the blockers in a state that may only be read", plan(2, readersModule, reader), []string{"terraform-destroys"})
 
 	s.shopApp("ledger", 2, 2, nil)
 	s.shopApp("cache", 1, 0, mounting(corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}))
 	s.shopApp("batch", 1, 0, annotated("karpenter.sh/do-not-disrupt", "true"))
 	s.shopApp("policy", 1, 0, nil)
+	s.shopApp("recreate", 1, 0, func(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType })
+	s.shopApp("search", 2, 1, nil)
+	s.tool("kubectl", "-n", "shop", "patch", "pod", s.podsOf("search")[0].Name, "--subresource=status", "--patch", `{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`)
+	s.await("the budget to count the sick pod", func() error {
+		budget, err := s.Client.PolicyV1().PodDisruptionBudgets("shop").Get(s.ctx, "search", metav1.GetOptions{})
+		s.must(err)
+		return unless(budget.Status.DisruptionsAllowed == 0, "it is %+v", budget.Status)
+	})
 	s.barePod("debug", "worker-1")
 	s.must(s.Deploy(s.ctx, lab.Workload{Namespace: "shop", Name: "large", Replicas: 3, Limits: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("20")}}))
 	s.must(s.AddNodes(s.ctx, lab.Node{Name: "ancient", Version: "v1.30.0"}, lab.Node{Name: "down", Version: "v1.36.0"}, controlPlanes(2)[1],
@@ -98,19 +198,24 @@ func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 			r.Manifest += "\n---\n{apiVersion: admissionregistration.k8s.io/v1beta1, kind: ValidatingAdmissionPolicy, metadata: {name: rules}}\n"
 		})
 	}
-	seeded := s.write("seeded.yaml", strings.Replace(s.read("upgrade-1.yaml"), "steps:\n", `steps:
-  - nodes: {selector: kubernetes.io/hostname=worker-1, upgrade: {exec: [./missing.sh]}}
-    version: 1.34
-  - nodes: {drain: {emptyDir: refuse}, groupBy: nothing, upgrade: {exec: [./node.sh]}}
-  - terraform: {dir: nowhere}
-  - helm: {releases: [{name: absent, namespace: platform, chart: ./nowhere, valuesFiles: [nowhere.yaml]}]}
-`, 1))
-	s.write("seeded.yaml", strings.Replace(s.read("seeded.yaml"), lab.New, "v1.35.0", 1))
+	s.rewriteRecord("metrics", 1, func(r *helmrelease.Release) { r.Name, r.Info.Status = "failed", helmrelease.StatusFailed })
+	s.write("charts/gates/Chart.yaml", "{apiVersion: v2, name: gates, version: 1.0.0}")
+	s.write("charts/gates/crds/gate.yaml", definition("Gate", "v1", "height"))
+	s.tool("kubectl", "create", "-f", s.write("gate.yaml", definition("Gate", "v1", "width")))
+	defer s.tool("kubectl", "delete", "crd/gates.folder.example.com") // the lab keeps CRDs
+	s.tool("kubectl", "annotate", "crd/gates.folder.example.com", "meta.helm.sh/release-name=gates", "meta.helm.sh/release-namespace=other")
+	s.patchNode("ancient", `{"status": {"nodeInfo": {"bootID": ""}}}`, "status")
+	s.lockAndHold("ancient")
+	s.write("no-way.conf", "ProxyCommand false\n")
+	s.write("unsaved/main.tf", "")
+	s.write("unsaved/errored.tfstate", "{}")
+	s.commit(".")
+	s.env = append(s.env, "TF_WORKSPACE=default")
+	seeded := s.write("seeded.yaml", strings.NewReplacer(lab.New, "v1.35.0", "steps:\n", fmt.Sprintf(seededSteps, s.dir, planner)).Replace(s.read("upgrade-1.yaml")))
 
-	wantEqual(t, "the blockers", plan(2, seeded, planner), strings.Fields(`budget-allows-no-eviction budgets-overlap chart-unusable group-label-unknown
-		node-do-not-disrupt node-not-ready node-not-upgraded-in-place other-owner-plan pod-do-not-disrupt pod-with-emptydir pod-without-controller
-		program-missing quorum-at-risk release-blocked-by-removed-api release-missing release-pending release-uses-removed-api removed-api-called
-		room-too-little skew-kubelet-too-new skew-kubelet-too-old skew-minor-skipped terraform-dir-missing values-unusable webhook-only-pod`))
+	want := coexistingBlockers(t)
+	want[slices.Index(want, "check-failed")] += "?"
+	wantEqual(t, "the blockers", plan(2, seeded, planner), want)
 	s.tool("kubectl", "delete", "-f", s.path("plan.yaml"))
 
 	requests, err := s.Requests("system:serviceaccount:default:planner")
@@ -118,7 +223,7 @@ func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 	asked := map[string]int{}
 	for _, r := range requests {
 		asked[r.Verb+" "+r.ObjectRef.Resource]++
-		if !slices.Contains([]string{"get", "list", "watch"}, r.Verb) && r.ObjectRef.Resource != "selfsubjectaccessreviews" {
+		if !slices.Contains([]string{"get", "list", "watch"}, r.Verb) && r.ObjectRef.Resource != "selfsubjectaccessreviews" && !strings.Contains(r.RequestURI, "dryRun=All") {
 			t.Errorf("a plan asked to %s %s", r.Verb, r.RequestURI)
 		}
 	}

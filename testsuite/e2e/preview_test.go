@@ -103,6 +103,7 @@ func TestPlanShowsWhatEachStepWouldDo(t *testing.T) {
 	// With no cluster, Terraform's plan is still shown.
 	s.write("away", strings.ReplaceAll(s.tool("kubectl", "config", "view", "--raw"), "https://", "http://"))
 	s.refit(2, "plan", file, "--kubeconfig", s.path("away")).wantOutput("cluster-unreachable", "terraform-destroys", "? → db 2.0.0")
+	s.refit(2, "plan", s.upgrade("nodes: {upgrade: {exec: [./missing.sh]}}"), "--kubeconfig", s.path("away")).wantOutput("cluster-unreachable", "program-missing")
 
 	broken := decode[spec.Plan](s.refit(2, "plan", s.upgrade("aproval: {}", "run: {exce: [a]}"), "--output=json")).Findings
 	if len(broken) < 2 || broken[0].ID != "file-invalid" || broken[0].Line != 8 || broken[len(broken)-1].Line != 9 {
