@@ -12,6 +12,7 @@ build:
 # For example: make dist VERSION=v1.0.0 PLATFORMS=linux/arm64. Needs GNU tar and sha256sum.
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DEPENDENCY := {{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}
 
 dist:
 	rm -rf dist
@@ -21,6 +22,11 @@ dist:
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -buildvcs=false \
 			-ldflags '-s -w -X main.distVersion=$(VERSION)' -o dist/$$name/refit ./cmd/refit; \
 		cp LICENSE dist/$$name; \
+		folders=$$(CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go list -deps -f '$(DEPENDENCY)' ./cmd/refit); \
+		printf 'Go %s\n%s\n' "$$(go env GOROOT)" "$$folders" | sort -u | while read -r module folder; do \
+			find "$$folder/" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go' | sort | \
+			while read -r file; do printf '\n==> %s: %s\n\n' "$$module" "$${file##*/}"; cat "$$file"; done; \
+		done >dist/$$name/THIRD_PARTY_LICENSES; \
 		tar -czf dist/$$name.tar.gz -C dist --owner=0 --group=0 --mode=go=rX $$name; \
 		rm -r dist/$$name; \
 	done

@@ -49,7 +49,7 @@ Helm releases. It only reads the cluster, and needs no Temporal. What it can't k
 		if len(args) > 0 {
 			path = args[0]
 		}
-		name, err := draft.Context(kubeconfig, kubeContext)
+		name, err := cluster.ChooseContext(kubeconfig, kubeContext)
 		if err != nil {
 			return err
 		}

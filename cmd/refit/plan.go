@@ -12,6 +12,7 @@ import (
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/logging"
 	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/render"
 	"github.com/refit-project/refit/spec"
 )
@@ -57,7 +58,13 @@ func planHere(ctx context.Context, s preflight.Subject, kubeconfig, kubeContext 
 		return unchecked(s.Upgrade, spec.Finding{ID: "cluster-unreachable", Object: "kubeconfig", Message: err.Error(), Remedy: planAgain}), nil
 	}
 	defer s.Cluster.Close()
-	return checkHere(ctx, s)
+	plan, err := checkHere(ctx, s)
+	// A message may quote a program, and the plan may be posted for all to read.
+	secrets := append(redact.Environment(os.Environ()), s.Cluster.Secrets()...)
+	for i, f := range plan.Findings {
+		plan.Findings[i].Message = redact.Text(f.Message, secrets)
+	}
+	return plan, err
 }
 
 // unchecked is the plan of an upgrade whose checks could not begin.

@@ -62,12 +62,9 @@ func open(name string, load func() (*clientcmdapi.Config, error)) (*Cluster, err
 }
 
 func singleContext(path, contextName string) (*clientcmdapi.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = path
-	rules.MigrationRules = nil
-	kubeconfig, err := rules.Load()
+	kubeconfig, files, err := loadKubeconfig(path)
 	if err != nil {
-		return nil, fmt.Errorf("can't read the kubeconfig: %w", err)
+		return nil, err
 	}
 	if _, ok := kubeconfig.Contexts[contextName]; !ok {
 		remedy := "it has none. Set KUBECONFIG or pass --kubeconfig"
@@ -76,7 +73,7 @@ func singleContext(path, contextName string) (*clientcmdapi.Config, error) {
 				"A worker maps a name to a context with --cluster NAME=CONTEXT, and plan and repair --force take --context"
 		}
 		return nil, fmt.Errorf("there is no context %q in the kubeconfig %s: %s",
-			contextName, strings.Join(rules.GetLoadingPrecedence(), ", "), remedy)
+			contextName, strings.Join(files, ", "), remedy)
 	}
 	kubeconfig.CurrentContext = contextName
 	return kubeconfig, clientcmdapi.MinifyConfig(kubeconfig)

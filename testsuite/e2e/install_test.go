@@ -55,7 +55,8 @@ func fromArchive(t *testing.T, clone, into string) string {
 	asUser(t, clone, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 	wantText(t, asUser(t, dist, "sha256sum", "--check", "SHA256SUMS"), name+".tar.gz")
 	files := strings.Fields(asUser(t, dist, "tar", "-xvzf", name+".tar.gz", "-C", into))
-	wantEqual(t, "the archive", slices.Sorted(slices.Values(files)), []string{name + "/", name + "/LICENSE", name + "/refit"})
+	wantEqual(t, "the archive", slices.Sorted(slices.Values(files)), []string{name + "/", name + "/LICENSE", name + "/THIRD_PARTY_LICENSES", name + "/refit"})
+	wantText(t, asUser(t, into, "grep", "^==> ", name+"/THIRD_PARTY_LICENSES"), "helm.sh/helm/v3@", "go.temporal.io/sdk@")
 
 	binary := filepath.Join(into, name, "refit")
 	file, err := elf.Open(binary)

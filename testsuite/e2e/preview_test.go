@@ -100,6 +100,11 @@ func TestPlanShowsWhatEachStepWouldDo(t *testing.T) {
 	wantEqual(t, "the module's folder", s.tree("pool"), before)
 	s.wantRevisions("", 1)
 
+	s.env = append(s.env, "JUMP_TOKEN=hunter2-jump")
+	s.write("jump.conf", `ProxyCommand sh -c 'echo "denied: $JUMP_TOKEN" >&2'`)
+	jumping := s.upgrade("nodes: {selector: zone=b, upgrade: {ssh: {script: 'true', config: jump.conf}}}")
+	wantNoText(t, s.refit(2, "plan", jumping, "--output=markdown").wantOutput("ssh-login-failed", "denied: ").output(), "hunter2")
+
 	// With no cluster, Terraform's plan is still shown.
 	s.write("away", strings.ReplaceAll(s.tool("kubectl", "config", "view", "--raw"), "https://", "http://"))
 	s.refit(2, "plan", file, "--kubeconfig", s.path("away")).wantOutput("cluster-unreachable", "terraform-destroys", "? → db 2.0.0")
