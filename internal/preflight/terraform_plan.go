@@ -103,11 +103,16 @@ func (c *checker) terraformPlan(ctx context.Context, step spec.Step, so before, 
 }
 
 // cannotPlan is true if a finding has said why a plan would fail, or would start from the wrong state.
-func (c *checker) cannotPlan(object string) bool {
+// One that is waived is marked, or the step would seem to have passed the guard.
+func (c *checker) cannotPlan(object string) (found bool) {
 	causes := []rule{missingModule, badVarFile, missingProgram, unsavedState, localState}
-	return slices.ContainsFunc(c.plan.Findings, func(f spec.Finding) bool {
-		return f.Object == object && slices.ContainsFunc(causes, func(r rule) bool { return r.id == f.ID })
-	})
+	marked, _ := Waive(c.plan.Findings, c.Upgrade.Waive)
+	for i, f := range marked {
+		if f.Object == object && slices.ContainsFunc(causes, func(r rule) bool { return r.id == f.ID }) {
+			found, c.plan.Findings[i].NotChecked = true, f.Severity == spec.SeverityWaived
+		}
+	}
+	return found
 }
 
 func (c *checker) previewModule(ctx context.Context, t spec.Terraform) (plan terraform.Outcome, err error) {

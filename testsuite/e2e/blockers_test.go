@@ -165,6 +165,8 @@ func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 	s.applyByHand("pool", "-var=image=one")
 	readersModule := s.upgrade("terraform: {dir: pool, vars: {image: two}, backendConfig: [secret_suffix=pool, config_path=" + reader + "]}")
 	wantEqual(t, "the blockers in a state that may only be read", plan(2, readersModule, reader), []string{"terraform-destroys"})
+	noState := s.upgrade("terraform: {dir: pool, vars: {image: two}, backendConfig: [secret_suffix=none, config_path=" + reader + "]}")
+	wantEqual(t, "those where init would write a first state", plan(2, noState, reader), []string{"terraform-plan-failed?"})
 
 	s.shopApp("ledger", 2, 2, nil)
 	s.shopApp("cache", 1, 0, mounting(corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}))

@@ -100,6 +100,10 @@ func TestPlanShowsWhatEachStepWouldDo(t *testing.T) {
 	wantEqual(t, "the module's folder", s.tree("pool"), before)
 	s.wantRevisions("", 1)
 
+	s.refit(0, "plan", s.upgradeWith("waive: [terraform-dir-missing]", "terraform: {dir: later}")).wantOutput("not everything could be checked")
+	unfinished := s.refit(2, "plan", s.upgradeWith("waive: [terraform-dir-missing]", "terraform: {dir: FILL_IN}")).wantOutput("file-not-filled-in")
+	wantNoText(t, unfinished.output(), "waiver-unused")
+
 	s.env = append(s.env, "JUMP_TOKEN=hunter2-jump")
 	s.write("jump.conf", `ProxyCommand sh -c 'echo "denied: $JUMP_TOKEN" >&2'`)
 	jumping := s.upgrade("nodes: {selector: zone=b, upgrade: {ssh: {script: 'true', config: jump.conf}}}")
