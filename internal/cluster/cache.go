@@ -41,7 +41,7 @@ func (c *Cluster) CachedWorkloadsWhere(ctx context.Context, fresh bool, keep fun
 	return workloads, nil
 }
 
-// CachedBudgets returns a namespace's disruption budgets, without their owners.
+// CachedBudgets returns a namespace's disruption budgets.
 func (c *Cluster) CachedBudgets(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error) {
 	if budgets, live := about[policyv1.PodDisruptionBudget](c.watcher.budgets, budgetsIn(namespace)); live {
 		return budgets, nil
@@ -55,20 +55,24 @@ func (c *Cluster) CachedAttachments(ctx context.Context, fresh bool, node string
 	return all(ctx, c.watcher.attachments, fresh, func(a *storagev1.VolumeAttachment) bool { return a.Spec.NodeName == node })
 }
 
-// GlanceAtWorkload makes no request. It returns nil if the cache doesn't have the workload, or is not up to date.
-func (c *Cluster) GlanceAtWorkload(kind, namespace, name string) (*Workload, []corev1.Pod) {
-	topic := Controlled(kind, namespace, name)
-	pods, live := about[corev1.Pod](c.watcher.pods, topic)
-	slices.SortFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) // as in a list
+// GlanceAtWorkload makes no request. It returns nil if the cache doesn't have the workload, or its watch is down.
+func (c *Cluster) GlanceAtWorkload(kind, namespace, name string) *Workload {
 	for _, m := range c.watcher.workloads {
-		if found, _ := about[Workload](m, topic); live && len(found) > 0 {
-			return &found[0], pods
+		if found, _ := about[Workload](m, Controlled(kind, namespace, name)); len(found) > 0 {
+			return &found[0]
 		}
 	}
-	return nil, nil
+	return nil
 }
 
-// GlanceAtPodsOn makes no request. It returns none if the cache is not up to date.
+// GlanceAtPodsOf makes no request. It returns the pods whose Owner is the workload, and false if their watch is down.
+func (c *Cluster) GlanceAtPodsOf(kind, namespace, name string) ([]corev1.Pod, bool) {
+	pods, live := about[corev1.Pod](c.watcher.pods, Controlled(kind, namespace, name))
+	slices.SortFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) // as in a list
+	return pods, live
+}
+
+// GlanceAtPodsOn makes no request. It returns none if their watch is down.
 func (c *Cluster) GlanceAtPodsOn(node string) []corev1.Pod {
 	pods, _ := about[corev1.Pod](c.watcher.pods, Node(node))
 	return pods

@@ -21,17 +21,20 @@ type Workload struct {
 	metav1.ObjectMeta
 	Wanted, Available int
 	MinReadySeconds   int32
+	Selector          *metav1.LabelSelector
 }
 
 // DeepCopyObject lets the cache keep workloads.
 func (w *Workload) DeepCopyObject() runtime.Object {
-	return &Workload{w.TypeMeta, *w.DeepCopy(), w.Wanted, w.Available, w.MinReadySeconds}
+	return &Workload{w.TypeMeta, *w.DeepCopy(), w.Wanted, w.Available, w.MinReadySeconds, w.Selector.DeepCopy()}
 }
 
 // trim keeps only what the readers of the cache need. An informer may trim an object twice.
 func trim(object any) any {
-	workload := func(kind string, m metav1.ObjectMeta, wanted, available, minReady int32) *Workload {
-		return &Workload{metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, identity(m), int(wanted), int(available), minReady}
+	workload := func(kind string, m metav1.ObjectMeta, wanted, available, minReady int32, selector *metav1.LabelSelector) *Workload {
+		w := &Workload{metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, identity(m), int(wanted), int(available), minReady, selector}
+		w.Labels, w.OwnerReferences = m.Labels, m.OwnerReferences
+		return w
 	}
 	switch o := object.(type) {
 	case *corev1.Node:
@@ -44,15 +47,17 @@ func trim(object any) any {
 	case *corev1.Pod:
 		return trimPod(o)
 	case *policyv1.PodDisruptionBudget:
-		return &policyv1.PodDisruptionBudget{ObjectMeta: identity(o.ObjectMeta), Spec: o.Spec, Status: o.Status}
+		budget := &policyv1.PodDisruptionBudget{ObjectMeta: identity(o.ObjectMeta), Spec: o.Spec, Status: o.Status}
+		budget.OwnerReferences = o.OwnerReferences
+		return budget
 	case *storagev1.VolumeAttachment:
 		return &storagev1.VolumeAttachment{ObjectMeta: identity(o.ObjectMeta), Spec: o.Spec, Status: storagev1.VolumeAttachmentStatus{DetachError: o.Status.DetachError}}
 	case *appsv1.Deployment:
-		return workload("Deployment", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds)
+		return workload("Deployment", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds, o.Spec.Selector)
 	case *appsv1.StatefulSet:
-		return workload("StatefulSet", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds)
+		return workload("StatefulSet", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds, o.Spec.Selector)
 	case *appsv1.DaemonSet:
-		w := workload("DaemonSet", o.ObjectMeta, o.Status.DesiredNumberScheduled, o.Status.NumberAvailable, o.Spec.MinReadySeconds)
+		w := workload("DaemonSet", o.ObjectMeta, o.Status.DesiredNumberScheduled, o.Status.NumberAvailable, o.Spec.MinReadySeconds, o.Spec.Selector)
 		if lock := o.Annotations[KuredLock]; lock != "" {
 			w.Annotations = map[string]string{KuredLock: lock}
 		}
@@ -65,15 +70,24 @@ func identity(m metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, CreationTimestamp: m.CreationTimestamp}
 }
 
-// trimPod keeps the status only of a pod that isn't ready, to say why. For a ReplicaSet that is
-// named as a Deployment's are, it gives that Deployment as the owner, with the ReplicaSet's UID.
+// Owner returns a pod's controller, if it has one. For a ReplicaSet that is named after a
+// Deployment and its template's hash, it gives that Deployment's kind and name with the ReplicaSet's UID.
+func Owner(pod *corev1.Pod) *metav1.OwnerReference {
+	owner := metav1.GetControllerOf(pod)
+	if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "ReplicaSet" {
+		return owner
+	}
+	if name, hashed := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); hashed {
+		owner.Kind, owner.Name = "Deployment", name
+	}
+	return owner
+}
+
+// trimPod keeps the status only of a pod that isn't ready, to say why.
 func trimPod(full *corev1.Pod) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: identity(full.ObjectMeta), Spec: corev1.PodSpec{NodeName: full.Spec.NodeName, ReadinessGates: full.Spec.ReadinessGates}, Status: full.Status}
 	pod.DeletionTimestamp = full.DeletionTimestamp
-	if owner := metav1.GetControllerOf(full); owner != nil {
-		if name, hashed := strings.CutSuffix(owner.Name, "-"+full.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); hashed && owner.Kind == "ReplicaSet" {
-			owner.Kind, owner.Name = "Deployment", name
-		}
+	if owner := Owner(full); owner != nil {
 		pod.OwnerReferences = []metav1.OwnerReference{*owner}
 	}
 	for _, condition := range full.Status.Conditions {

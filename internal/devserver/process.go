@@ -38,6 +38,8 @@ func (s *Server) spawn(program string, args []string) error {
 	cmd := exec.Command("/bin/sh", append([]string{"-c", `echo $$ >&3 && exec "$@"`, "sh", program}, args...)...)
 	cmd.Dir = s.dir
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "TEMPORAL_") })
+	// Its heap is small, so by default it collects garbage all the time. A later entry, the user's, wins.
+	cmd.Env = append([]string{"GOGC=300"}, cmd.Env...)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.ExtraFiles = []*os.File{proof}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -44,7 +44,19 @@ type Obstacle struct {
 
 // Foresee says what draining the pods' nodes would meet. Nodes has all the nodes of the cluster.
 func Foresee(ctx context.Context, c *cluster.Cluster, p Policy, pods []corev1.Pod, nodes []corev1.Node) ([]Obstacle, error) {
-	f := &foresight{view: newView(c), policy: p, nodes: nodes, covered: map[string]*coverage{}, needed: map[right]map[string]bool{}}
+	// Most nodes meet none, and a worker's cache can show that. An obstacle is the API server's word.
+	if oneNode(pods) {
+		quick := cachedView(c)
+		quick.cachedControllers = true
+		if found, err := foresee(ctx, quick, p, pods, nodes); err != nil || len(found) == 0 {
+			return nil, err
+		}
+	}
+	return foresee(ctx, newView(c), p, pods, nodes)
+}
+
+func foresee(ctx context.Context, v *view, p Policy, pods []corev1.Pod, nodes []corev1.Node) ([]Obstacle, error) {
+	f := &foresight{view: v, policy: p, nodes: nodes, covered: map[string]*coverage{}, needed: map[right]map[string]bool{}}
 	if err := f.survey(ctx, pods); err != nil {
 		return nil, err
 	}

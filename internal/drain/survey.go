@@ -14,7 +14,7 @@ import (
 // survey reads all budgets and workloads at once if the pods are those of several
 // nodes, so that a look at a whole cluster makes no request for each of them.
 func (v *view) survey(ctx context.Context, pods []corev1.Pod) error {
-	if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName }) {
+	if oneNode(pods) {
 		return nil
 	}
 	list, err := v.cluster.Client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
@@ -32,4 +32,8 @@ func (v *view) survey(ctx context.Context, pods []corev1.Pod) error {
 	}
 	v.workloads, err = health.Controllers(ctx, v.cluster, pods)
 	return err
+}
+
+func oneNode(pods []corev1.Pod) bool {
+	return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName })
 }

@@ -17,11 +17,12 @@ import (
 
 // view reads what lies around some pods, each thing at most once. It is for one look, by one goroutine.
 type view struct {
-	cluster     *cluster.Cluster
-	reading     *cluster.Reading
-	listBudgets func(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error)
-	budgets     map[string][]budget
-	workloads   map[types.UID]health.Controller
+	cluster           *cluster.Cluster
+	reading           *cluster.Reading
+	listBudgets       func(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error)
+	budgets           map[string][]budget
+	cachedControllers bool
+	workloads         map[types.UID]health.Controller
 }
 
 type budget struct {
@@ -76,6 +77,9 @@ func (v *view) controller(ctx context.Context, pod *corev1.Pod) (health.Controll
 		return health.Controller{}, nil
 	}
 	found, read := v.workloads[owner.UID]
+	if !read && v.cachedControllers {
+		found, read = health.CachedControllerOf(v.cluster, pod)
+	}
 	if !read {
 		var err error
 		if found, err = health.ControllerOf(ctx, v.cluster, pod); err != nil {

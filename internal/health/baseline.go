@@ -89,7 +89,7 @@ func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, e
 	trusted := !w.doubt.due()
 	for _, ref := range w.suspects {
 		// More pods than the status counts may mean that the cache has yet to hear of one that broke.
-		if controller, s, cached := glance(c, ref); cached && trusted && s.available <= s.reported {
+		if controller, s, cached := glance(c, ref); cached && trusted && s.available <= controller.reported {
 			judge(ref, controller, s)
 		} else {
 			unsure = append(unsure, ref)

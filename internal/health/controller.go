@@ -41,6 +41,8 @@ type Controller struct {
 	operated    bool
 	selector    *metav1.LabelSelector
 	minReady    int32
+	// reported is the count of available pods in its status, if it is from the cache.
+	reported int
 }
 
 // IsOperator reports whether it is of a kind that Kubernetes itself doesn't have, or is

@@ -3,7 +3,6 @@ package health
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
 )
 
 // Controllers does the work of ControllerOf for many pods with two requests, by the UID
@@ -24,12 +24,6 @@ func Controllers(ctx context.Context, c *cluster.Cluster, pods []corev1.Pod) (ma
 	if err != nil {
 		return nil, fmt.Errorf("listing statefulsets: %w", err)
 	}
-	describe := func(kind string, o metav1.Object, replicas int32, selector *metav1.LabelSelector, minReady int32) Controller {
-		return Controller{
-			Ref:      Ref{APIVersion: "apps/v1", Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID()},
-			Replicas: int(replicas), known: true, operated: operated(o), selector: selector, minReady: minReady,
-		}
-	}
 	found, byName := map[types.UID]Controller{}, map[string]*appsv1.Deployment{}
 	for i := range sets.Items {
 		set := &sets.Items[i]
@@ -40,17 +34,47 @@ func Controllers(ctx context.Context, c *cluster.Cluster, pods []corev1.Pod) (ma
 		byName[d.Namespace+"/"+d.Name] = d
 	}
 	for i := range pods {
-		owner := metav1.GetControllerOf(&pods[i])
-		if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "ReplicaSet" {
+		owner := cluster.Owner(&pods[i])
+		if owner == nil || owner.APIVersion != "apps/v1" || owner.Kind != "Deployment" {
 			continue
 		}
-		// A Deployment names its ReplicaSets after itself and their template's hash.
-		name, hashed := strings.CutSuffix(owner.Name, "-"+pods[i].Labels[appsv1.DefaultDeploymentUniqueLabelKey])
-		if d := byName[pods[i].Namespace+"/"+name]; hashed && d != nil {
+		if d := byName[pods[i].Namespace+"/"+owner.Name]; d != nil {
 			controller := describe("Deployment", d, *d.Spec.Replicas, d.Spec.Selector, d.Spec.MinReadySeconds)
 			controller.Deployment = d
 			found[owner.UID] = controller
 		}
 	}
 	return found, nil
+}
+
+func describe(kind string, o metav1.Object, replicas int32, selector *metav1.LabelSelector, minReady int32) Controller {
+	return Controller{
+		Ref:      Ref{APIVersion: "apps/v1", Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID()},
+		Replicas: int(replicas), known: true, operated: operated(o), selector: selector, minReady: minReady,
+	}
+}
+
+func fromCache(w *cluster.Workload) Controller {
+	controller := describe(w.Kind, w, int32(w.Wanted), w.Selector, w.MinReadySeconds)
+	controller.reported = w.Available
+	return controller
+}
+
+// CachedControllerOf is ControllerOf with no request. It has no answer for a workload of one
+// replica or a surged one, about which a caller needs more than the cache keeps.
+func CachedControllerOf(c *cluster.Cluster, pod *corev1.Pod) (_ Controller, cached bool) {
+	owner := cluster.Owner(pod)
+	w := c.GlanceAtWorkload(owner.Kind, pod.Namespace, owner.Name)
+	if w == nil || owner.APIVersion != w.APIVersion || (w.Kind != "Deployment" && w.UID != owner.UID) || w.Wanted < 2 || w.Labels[mark.SurgeLabel] != "" {
+		return Controller{}, false
+	}
+	return fromCache(w), true
+}
+
+func cachedController(c *cluster.Cluster, ref Ref) (_ Controller, cached bool) {
+	w := c.GlanceAtWorkload(ref.Kind, ref.Namespace, ref.Name)
+	if w == nil || w.UID != ref.UID {
+		return Controller{}, false
+	}
+	return fromCache(w), true
 }

@@ -30,18 +30,25 @@ func (r *Returning) Topics() (topics []cluster.Topic) {
 // was short at the start need only be no worse than it was then. It names none only if all are back at once.
 func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
 	// The cache can show that a workload is away, but may have yet to hear of an eviction.
-	if !r.doubt.due() {
+	trusted := !r.doubt.due()
+	if trusted {
 		if lines, err = r.glance(ctx, c); len(lines) > 0 || err != nil {
 			return lines, err
 		}
 	}
 	reading := c.Reading()
 	for _, w := range r.Workloads {
-		controller, s, err := inspect(ctx, reading, w.Ref)
-		if err != nil {
-			return nil, err
+		controller, cached := cachedController(c, w.Ref)
+		if !cached || !trusted {
+			if controller, err = read(ctx, c, w.Ref); err != nil {
+				return nil, err
+			}
 		}
-		if lines, err = r.addLack(ctx, c, lines, w, controller, s); err != nil {
+		s, err := observe(ctx, reading, controller)
+		if err == nil {
+			lines, err = r.addLack(ctx, c, lines, w, controller, s)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -15,8 +15,6 @@ import (
 // status still counts the pod that has gone.
 type standing struct {
 	available int
-	// reported is what the status counts, after a glance.
-	reported int
 	// up names the available pods.
 	up []string
 	// others has the pods that are not available, and aren't on their way out.
@@ -35,14 +33,9 @@ func inspect(ctx context.Context, r *cluster.Reading, ref Ref) (Controller, stan
 
 // glance is inspect from the cache, if that has the controller.
 func glance(c *cluster.Cluster, ref Ref) (_ Controller, _ standing, cached bool) {
-	w, pods := c.GlanceAtWorkload(ref.Kind, ref.Namespace, ref.Name)
-	if w == nil || w.UID != ref.UID {
-		return Controller{}, standing{}, false
-	}
-	controller := Controller{Ref: ref, Replicas: w.Wanted, known: true, minReady: w.MinReadySeconds}
-	s := count(controller, pods)
-	s.reported = w.Available
-	return controller, s, true
+	controller, cached := cachedController(c, ref)
+	pods, live := c.GlanceAtPodsOf(ref.Kind, ref.Namespace, ref.Name)
+	return controller, count(controller, pods), cached && live
 }
 
 func observe(ctx context.Context, r *cluster.Reading, controller Controller) (standing, error) {

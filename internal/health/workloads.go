@@ -32,22 +32,36 @@ func Survey(ctx context.Context, r *cluster.Reading, pods []corev1.Pod) ([]Workl
 			continue
 		}
 		seen[owner.UID] = true
-		controller, err := ControllerOf(ctx, r.Cluster, &pods[i])
+		controller, s, err := surveyOne(ctx, r, &pods[i])
 		if err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(workloads, func(other Workload) bool { return other.UID == controller.UID }) {
 			continue
 		}
-		s, err := observe(ctx, r, controller)
-		if err != nil {
-			return nil, err
-		}
 		if s.available > 0 {
 			workloads = append(workloads, Workload{controller.Ref, s.available, namesakes(controller, pods)})
 		}
 	}
 	return workloads, nil
+}
+
+// surveyOne takes the cache's word if that has the pod just as it was listed, and finds its workload whole.
+func surveyOne(ctx context.Context, r *cluster.Reading, pod *corev1.Pod) (controller Controller, s standing, err error) {
+	if controller, cached := CachedControllerOf(r.Cluster, pod); cached {
+		pods, _ := r.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
+		current := slices.ContainsFunc(pods, func(other corev1.Pod) bool {
+			return other.UID == pod.UID && other.ResourceVersion == pod.ResourceVersion
+		})
+		if s = count(controller, pods); !current || s.available != controller.Replicas {
+			s, err = observe(ctx, r, controller)
+		}
+		return controller, s, err
+	}
+	if controller, err = ControllerOf(ctx, r.Cluster, pod); err == nil {
+		s, err = observe(ctx, r, controller)
+	}
+	return controller, s, err
 }
 
 func namesakes(controller Controller, pods []corev1.Pod) (names []string) {
