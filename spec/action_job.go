@@ -41,17 +41,8 @@ func (d *decoder) validateJob(j Job, path string) {
 	if j.Namespace != "" && len(validation.IsDNS1123Label(j.Namespace)) > 0 {
 		d.invalid(path+".namespace", "%s is not the name of a namespace; use lower-case letters, digits and -", quote(j.Namespace))
 	}
-	d.validateItems(j.Command[:min(1, len(j.Command))], path+".command")
-	for _, list := range []struct {
-		field string
-		items []string
-	}{{"command", j.Command}, {"args", j.Args}} {
-		for i, argument := range list.items {
-			if strings.ContainsRune(argument, 0) {
-				d.invalid(item(child(path, list.field), i), hasNUL)
-			}
-		}
-	}
+	d.validateCommand(j.Command, path+".command")
+	d.validateArguments(j.Args, path+".args")
 }
 
 func (d *decoder) validateImage(image, path string) {

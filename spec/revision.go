@@ -3,7 +3,6 @@ package spec
 import (
 	"encoding/json"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -41,8 +40,6 @@ func (r *Revision) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-var outputName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
-
 func (d *decoder) bindRevision(n *node, target *Revision, path string, in scope) {
 	if n.kind != mapNode {
 		target.Text, _ = d.scalar(n, path, in)
@@ -50,7 +47,7 @@ func (d *decoder) bindRevision(n *node, target *Revision, path string, in scope)
 	}
 	var from revisionOutput
 	d.bindStruct(n, reflect.ValueOf(&from).Elem(), path, in)
-	if target.TerraformOutput = from.TerraformOutput; !outputName.MatchString(from.TerraformOutput) {
+	if target.TerraformOutput = from.TerraformOutput; !simpleName.MatchString(from.TerraformOutput) {
 		d.invalid(path+".terraformOutput", "found %s; write the name of an output of the root module", quote(from.TerraformOutput))
 	}
 }

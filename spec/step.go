@@ -1,5 +1,7 @@
 package spec
 
+import "cmp"
+
 // Kind returns terraform, nodes, helm, approval or run, or nothing for a step with none of them.
 func (s Step) Kind() string {
 	if kinds := s.kinds(); len(kinds) > 0 {
@@ -29,9 +31,4 @@ func (s Step) kinds() []string {
 }
 
 // Target returns the version that a step aims at: its own, or else the upgrade's.
-func (u Upgrade) Target(s Step) string {
-	if s.Version != "" {
-		return s.Version
-	}
-	return u.Version
-}
+func (u Upgrade) Target(s Step) string { return cmp.Or(s.Version, u.Version) }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/refit-project/refit/internal/version"
@@ -31,14 +32,8 @@ func (d *decoder) validate(u Upgrade) {
 	named := map[string]string{}
 	for i, s := range u.Steps {
 		path := item("steps", i)
-		switch first, taken := named[s.Name]; {
-		case s.Name == "":
-		case len(validation.IsDNS1123Label(s.Name)) > 0:
-			d.invalid(path+".name", "%s is not a valid step name; %s", quote(s.Name), labelRule)
-		case taken:
-			d.invalid(path+".name", "%s is also the name of %s; give each step its own", quote(s.Name), first)
-		default:
-			named[s.Name] = path
+		if s.Name != "" {
+			d.validateName("step", s.Name, path, named)
 		}
 		d.validateStep(s, u.Target(s), path)
 	}
@@ -50,6 +45,18 @@ func (d *decoder) validate(u Upgrade) {
 	d.validateWaivers(u.Waive)
 	for i, w := range u.Windows {
 		d.validateWindow(w, item("windows", i))
+	}
+}
+
+// validateName adds the path of a step or a route to named, under its name.
+func (d *decoder) validateName(noun, name, path string, named map[string]string) {
+	switch first, taken := named[name]; {
+	case len(validation.IsDNS1123Label(name)) > 0:
+		d.invalid(path+".name", "%s is not a valid %s name; %s", quote(name), noun, labelRule)
+	case taken:
+		d.invalid(path+".name", "%s is also the name of %s; give each %s its own", quote(name), first, noun)
+	default:
+		named[name] = path
 	}
 }
 
@@ -111,4 +118,10 @@ func (d *decoder) validateHops(u Upgrade) {
 // anyBroken reports whether one of the fields is there but could not be read.
 func (d *decoder) anyBroken(path string, fields ...string) bool {
 	return slices.ContainsFunc(fields, func(field string) bool { return d.broken[child(path, field)] })
+}
+
+func (d *decoder) validateSelector(selector, path, example string) {
+	if _, err := labels.Parse(selector); err != nil {
+		d.invalid(path, "%s is not a label selector; write it as for kubectl -l, such as %s", quote(selector), example)
+	}
 }

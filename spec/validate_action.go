@@ -27,17 +27,26 @@ func (d *decoder) validateAction(a Action, path string, allowed []ActionKind) {
 	case len(kinds) == 0:
 		d.invalid(path+".exec", "missing; list the program and its arguments, such as [./upgrade-node.sh]")
 	}
-	d.validateItems(a.Exec[:min(1, len(a.Exec))], path+".exec")
-	for i, argument := range a.Exec {
-		if strings.ContainsRune(argument, 0) {
-			d.invalid(item(path+".exec", i), hasNUL)
-		}
-	}
+	d.validateCommand(a.Exec, path+".exec")
 	d.validateInCluster(a, path)
 	if a.SSH != nil {
 		d.validateSSH(*a.SSH, path+".ssh", slices.Equal(allowed, asAnUpgrade))
 	}
 	d.validateEnv(a.Env, path+".env")
+}
+
+// validateCommand lets an argument be empty, but not the program.
+func (d *decoder) validateCommand(command []string, path string) {
+	d.validateItems(command[:min(1, len(command))], path)
+	d.validateArguments(command, path)
+}
+
+func (d *decoder) validateArguments(arguments []string, path string) {
+	for i, argument := range arguments {
+		if strings.ContainsRune(argument, 0) {
+			d.invalid(item(path, i), hasNUL)
+		}
+	}
 }
 
 func (d *decoder) validateEnv(env map[string]string, path string) {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -103,9 +102,7 @@ func (d *decoder) validateResourceCheck(r ResourceCheck, path string) {
 	if r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0 {
 		d.invalid(path+".namespace", "%s is not a valid namespace; %s", quote(r.Namespace), labelRule)
 	}
-	if _, err := labels.Parse(r.Selector); err != nil {
-		d.invalid(path+".selector", "%s is not a label selector; write it as for kubectl -l, such as app=cart,tier!=test", quote(r.Selector))
-	}
+	d.validateSelector(r.Selector, path+".selector", "app=cart,tier!=test")
 	if strings.TrimSpace(r.Expr) == "" {
 		d.invalid(path+".expr", "missing; write CEL that is true of a healthy object, such as object.status.phase == 'Ready'")
 	}

@@ -3,14 +3,11 @@ package spec
 import (
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func (d *decoder) validateNodes(n Nodes, target, path string) {
-	if _, err := labels.Parse(n.Selector); err != nil {
-		d.invalid(path+".selector", "%s is not a label selector; write it as for kubectl -l, such as pool=blue,zone!=a", quote(n.Selector))
-	}
+	d.validateSelector(n.Selector, path+".selector", "pool=blue,zone!=a")
 	if n.GroupBy != "" && len(validation.IsQualifiedName(n.GroupBy)) > 0 {
 		d.invalid(path+".groupBy", "%s is not the name of a label; write one such as topology.kubernetes.io/zone", quote(n.GroupBy))
 	}
@@ -48,8 +45,8 @@ func (d *decoder) validatePodSelectors(selectors Selectors, path string) {
 	for i, text := range selectors {
 		if strings.TrimSpace(text) == "" {
 			d.invalid(item(path, i), "is empty, and would match every pod; fill it in or remove it")
-		} else if _, err := labels.Parse(text); err != nil {
-			d.invalid(item(path, i), "%s is not a label selector; write it as for kubectl -l, such as app=cart,tier!=test", quote(text))
+		} else {
+			d.validateSelector(text, item(path, i), "app=cart,tier!=test")
 		}
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 var (
@@ -20,7 +18,6 @@ var (
 		"pipeline":     {"success", "failed", "canceled", "skipped"},
 	}
 
-	variableName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	repositoryName = regexp.MustCompile(`^[\w.-]+(/[\w.-]+)+$`)
 	payloadPath    = regexp.MustCompile(`^payload(\.[\w-]+)+$`)
 )
@@ -38,15 +35,10 @@ func (d *decoder) validateWebhook(w Webhook) {
 	named := map[string]string{}
 	for i, r := range w.Routes {
 		path := item("routes", i)
-		switch first, taken := named[r.Name]; {
-		case r.Name == "":
+		if r.Name == "" {
 			d.invalid(path+".name", "missing; name the route, which is served at /hooks/NAME")
-		case len(validation.IsDNS1123Label(r.Name)) > 0:
-			d.invalid(path+".name", "%s is not a valid route name; %s", quote(r.Name), labelRule)
-		case taken:
-			d.invalid(path+".name", "%s is also the name of %s; give each route its own", quote(r.Name), first)
-		default:
-			named[r.Name] = path
+		} else {
+			d.validateName("route", r.Name, path, named)
 		}
 		d.validateRoute(r, path)
 	}
@@ -57,7 +49,7 @@ func (d *decoder) validateRoute(r Route, path string) {
 	case d.anyBroken(path, "secretEnv", "secretFile"):
 	case (r.SecretEnv == "") == (r.SecretFile == ""):
 		d.invalid(path, "a route needs a secret; set one of secretEnv and secretFile")
-	case r.SecretEnv != "" && !variableName.MatchString(r.SecretEnv):
+	case r.SecretEnv != "" && !envName.MatchString(r.SecretEnv):
 		// Not quoted: it may be the secret itself.
 		d.invalid(path+".secretEnv", "not the name of an environment variable; write the name alone, with no $")
 	}
