@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// Amount is a number of nodes ("2") or a share of them ("25%").
+type Amount string
+
 // Of returns how many of total nodes the amount stands for. A share rounds
 // down, and the result is at least 1.
 func (a Amount) Of(total int) int {

@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// Duration is written as text with a unit, such as 90s.
+type Duration time.Duration
+
 // String writes the duration in the largest unit that divides it, such as 90s or 15m.
 func (d Duration) String() string {
 	switch t := time.Duration(d); {

@@ -1,8 +1,33 @@
 package spec
 
+import "encoding/json"
+
+// Helm upgrades its releases in order, and by default puts all back if one fails.
+type Helm struct {
+	Rollback RollbackScope `json:"rollback,omitempty"`
+	Releases []Release     `json:"releases"`
+}
+
+// Release is one Helm release and the chart to upgrade it to.
+type Release struct {
+	Name        string                     `json:"name"`
+	Namespace   string                     `json:"namespace"`
+	Chart       string                     `json:"chart"`
+	Repo        string                     `json:"repo,omitempty"`
+	Version     string                     `json:"version,omitempty"`
+	CRDs        CRDPolicy                  `json:"crds,omitempty"`
+	Install     bool                       `json:"install,omitempty"`
+	Test        bool                       `json:"test,omitempty"`
+	ValuesMode  ValuesMode                 `json:"valuesMode,omitempty"`
+	ValuesFiles []string                   `json:"valuesFiles,omitempty"`
+	Values      map[string]json.RawMessage `json:"values,omitempty"`
+	Timeout     Duration                   `json:"timeout,omitzero"`
+}
+
 // RollbackScope says what goes back when a Helm step fails or is cancelled.
 type RollbackScope string
 
+// The values of RollbackScope.
 const (
 	// RollbackStep puts back every release that the step changed.
 	RollbackStep RollbackScope = "step"
@@ -15,6 +40,7 @@ const (
 // ValuesMode says what becomes of the values that a release was given before.
 type ValuesMode string
 
+// The values of ValuesMode.
 const (
 	// ValuesMerge keeps them, over the new chart's defaults and under the file's values.
 	ValuesMerge ValuesMode = "merge"

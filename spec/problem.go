@@ -92,3 +92,14 @@ func clip(text string) string {
 }
 
 func quote(text string) string { return strconv.Quote(clip(text)) }
+
+func orList[T ~string](choices []T) string {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " or " + names[last]
+	}
+	return strings.Join(names, "")
+}

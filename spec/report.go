@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/refit-project/refit/internal/finding"
 )
 
 // Report is the account of one run. That of an open run is the account so far.
@@ -135,4 +137,11 @@ func seconds(start, end time.Time) float64 {
 		return 0
 	}
 	return float64(max(end.Sub(start), 0).Milliseconds()) / 1000
+}
+
+// waivers returns what the file's waivers matched, and those that matched nothing at the start.
+func (s Status) waivers() []Finding {
+	return slices.DeleteFunc(append([]Finding{}, s.Findings...), func(f Finding) bool {
+		return f.Severity != SeverityWaived && f.ID != finding.UnusedWaiver
+	})
 }

@@ -2,6 +2,40 @@ package spec
 
 import "cmp"
 
+// Step is one stage of an upgrade. Exactly one of its last five fields is set.
+type Step struct {
+	Name string `json:"name,omitempty"`
+	// Version makes the step one hop of an upgrade over several minors. It is
+	// not defaulted: a step without one aims at the upgrade's version.
+	Version   string     `json:"version,omitempty"`
+	OnFailure OnFailure  `json:"onFailure,omitempty"`
+	Validate  Validate   `json:"validate,omitzero"`
+	Terraform *Terraform `json:"terraform,omitempty"`
+	Nodes     *Nodes     `json:"nodes,omitempty"`
+	Helm      *Helm      `json:"helm,omitempty"`
+	Approval  *Approval  `json:"approval,omitempty"`
+	Run       *Run       `json:"run,omitempty"`
+}
+
+// Approval waits until a person approves.
+type Approval struct {
+	Message string `json:"message,omitempty"`
+	// Timeout fails the run if nobody has answered. With none, it waits for ever.
+	Timeout Duration `json:"timeout,omitzero"`
+}
+
+// Run is one command on the worker.
+type Run struct {
+	Exec    []string          `json:"exec,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	Timeout Duration          `json:"timeout,omitzero"`
+	// Undo runs if the command has started and the upgrade then doesn't succeed.
+	Undo *Action `json:"undo,omitempty"`
+}
+
+// Action is the step's command without its undo.
+func (r Run) Action() Action { return Action{Exec: r.Exec, Env: r.Env, Timeout: r.Timeout} }
+
 // Kind returns terraform, nodes, helm, approval or run, or nothing for a step with none of them.
 func (s Step) Kind() string {
 	if kinds := s.kinds(); len(kinds) > 0 {

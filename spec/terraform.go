@@ -3,10 +3,7 @@ package spec
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 	"time"
-
-	"github.com/refit-project/refit/internal/version"
 )
 
 // Terraform plans and applies one root module.
@@ -84,26 +81,5 @@ func (d *decoder) bindBackendConfig(n *node, target *BackendConfig, path string,
 		d.checkKey(e, path)
 		value, _ := d.scalar(e.value, child(path, e.key), in)
 		*target = append(*target, e.key+"="+value)
-	}
-}
-
-func (d *decoder) validateTerraform(t Terraform, path string) {
-	if t.Dir == "" {
-		d.invalid(path+".dir", "missing; name the root module's folder")
-	}
-	if strings.HasPrefix(t.Workspace, "-") {
-		d.invalid(path+".workspace", "%s would be taken for a flag; correct the name", quote(t.Workspace))
-	}
-	d.validateItems(t.VarFiles, path+".varFiles")
-	d.validateItems(t.BackendConfig, path+".backendConfig")
-	d.validateItems(t.Targets, path+".targets")
-	d.validateItems(t.AllowDestroy, path+".allowDestroy")
-	if t.Retry.Attempts > maxAttempts {
-		d.invalid(path+".retry.attempts", "is %d, and the limit is %d; lower it", t.Retry.Attempts, maxAttempts)
-	}
-	if expected := t.Expect.ControlPlaneVersion; expected != "" {
-		if _, err := version.Parse(expected); err != nil {
-			d.invalid(path+".expect.controlPlaneVersion", "%v", err)
-		}
 	}
 }

@@ -125,3 +125,11 @@ func (d *decoder) validateSelector(selector, path, example string) {
 		d.invalid(path, "%s is not a label selector; write it as for kubectl -l, such as %s", quote(selector), example)
 	}
 }
+
+func (d *decoder) validateItems(items []string, path string) {
+	for i, text := range items {
+		if strings.TrimSpace(text) == "" {
+			d.invalid(item(path, i), "is empty; fill it in or remove it")
+		}
+	}
+}

@@ -61,14 +61,3 @@ func (d *decoder) validateEnv(env map[string]string, path string) {
 		}
 	}
 }
-
-func orList[T ~string](choices []T) string {
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
-	}
-	if last := len(names) - 1; last > 0 {
-		return strings.Join(names[:last], ", ") + " or " + names[last]
-	}
-	return strings.Join(names, "")
-}

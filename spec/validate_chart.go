@@ -18,9 +18,10 @@ const (
 )
 
 var (
+	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 	chartWord = regexp.MustCompile(`^\w[\w.-]*$`)
 	ociPath   = regexp.MustCompile(`^(/[a-z0-9][a-z0-9._-]*)+(:\w[\w.+-]*)?(@sha256:[0-9a-f]{64})?$`)
-	// It also finds a password with a character that keeps the URL from parsing.
+	// userInfo also finds a password with a character that keeps the URL from parsing.
 	userInfo = regexp.MustCompile(`^([\w+.-]+://)?[^/]*@`)
 )
 

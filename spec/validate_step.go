@@ -1,14 +1,9 @@
 package spec
 
 import (
-	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-)
-
-var (
-	urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 )
 
 func (d *decoder) validateStep(s Step, target, path string) {
@@ -67,12 +62,4 @@ func (d *decoder) validateRelease(r Release, path string) {
 	}
 	d.validateChart(r, path)
 	d.validateItems(r.ValuesFiles, path+".valuesFiles")
-}
-
-func (d *decoder) validateItems(items []string, path string) {
-	for i, text := range items {
-		if strings.TrimSpace(text) == "" {
-			d.invalid(item(path, i), "is empty; fill it in or remove it")
-		}
-	}
 }

@@ -27,10 +27,3 @@ func (d *decoder) validateWaivers(waivers Waivers) {
 		}
 	}
 }
-
-// waivers returns what the file's waivers matched, and those that matched nothing at the start.
-func (s Status) waivers() []Finding {
-	return slices.DeleteFunc(append([]Finding{}, s.Findings...), func(f Finding) bool {
-		return f.Severity != SeverityWaived && f.ID != finding.UnusedWaiver
-	})
-}
