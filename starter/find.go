@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -30,8 +31,7 @@ func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
 	if len(runs) == 0 || !isOpen(runs[0]) {
 		others, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
 			PageSize: 10,
-			Query: fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND WorkflowId != %s",
-				spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(cluster)), strconv.Quote(spec.WorkflowID(cluster))),
+			Query:    upgradesOf(cluster) + " AND WorkflowId != " + strconv.Quote(spec.WorkflowID(cluster)),
 		})
 		if err != nil {
 			return Run{}, fmt.Errorf("listing the upgrades of %s: %w", cluster, err)
@@ -55,8 +55,7 @@ func Find(ctx context.Context, c client.Client, cluster string) (Run, error) {
 
 // FindRun returns the cluster's run with that ID, or ErrNoRun.
 func FindRun(ctx context.Context, c client.Client, cluster, runID string) (Run, error) {
-	found, err := list(ctx, c, fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND RunId = %s",
-		spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(cluster)), strconv.Quote(runID)))
+	found, err := list(ctx, c, upgradesOf(cluster)+" AND RunId = "+strconv.Quote(runID))
 	if err != nil {
 		return Run{}, fmt.Errorf("listing the upgrades of %s: %w", cluster, err)
 	}
@@ -64,6 +63,25 @@ func FindRun(ctx context.Context, c client.Client, cluster, runID string) (Run, 
 		return Run{}, fmt.Errorf("%w for cluster %s with the run ID %q. Temporal keeps a closed run for its namespace's retention period", ErrNoRun, cluster, runID)
 	}
 	return runOf(c, cluster, found[0]), nil
+}
+
+// Lookup returns the run with these IDs. If Temporal has none, or it is not an
+// upgrade, the error is ErrNoRun.
+func Lookup(ctx context.Context, c client.Client, workflowID, runID string) (Run, error) {
+	d, err := c.DescribeWorkflow(ctx, workflowID, runID)
+	if notFound(err) || err == nil && d.WorkflowType.Name != spec.WorkflowUpgrade {
+		return Run{}, fmt.Errorf("%w in workflow %s, run %s", ErrNoRun, workflowID, runID)
+	}
+	if err != nil {
+		return Run{}, fmt.Errorf("asking Temporal about %s: %w", workflowID, err)
+	}
+	info := d.RawResponse.GetWorkflowExecutionInfo()
+	return runOf(c, strings.TrimPrefix(info.GetTaskQueue(), spec.TaskQueue("")), info), nil
+}
+
+// upgradesOf is the list filter for a cluster's runs.
+func upgradesOf(cluster string) string {
+	return fmt.Sprintf("WorkflowType = %q AND TaskQueue = %q", spec.WorkflowUpgrade, spec.TaskQueue(cluster))
 }
 
 func runOf(c client.Client, cluster string, info *workflowpb.WorkflowExecutionInfo) Run {

@@ -65,8 +65,7 @@ func (r Run) repairsAfter(ctx context.Context, end time.Time) ([]*workflowpb.Wor
 	} else if err == nil && (latest.WorkflowCloseTime == nil || latest.WorkflowCloseTime.After(end)) {
 		repairs = append(repairs, latest.RawResponse.GetWorkflowExecutionInfo())
 	}
-	later, err := list(ctx, r.client, fmt.Sprintf("WorkflowType = %q AND TaskQueue = %s AND StartTime > %s",
-		spec.WorkflowUpgrade, strconv.Quote(spec.TaskQueue(r.Cluster)), after))
+	later, err := list(ctx, r.client, upgradesOf(r.Cluster)+" AND StartTime > "+after)
 	if err != nil {
 		return nil, err
 	}

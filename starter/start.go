@@ -69,7 +69,7 @@ func Start(ctx context.Context, c client.Client, u spec.Upgrade) (Run, error) {
 }
 
 // startOrJoin sets no timeout on the workflow: one would end it with no cleanup.
-func startOrJoin(ctx context.Context, c client.Client, id, cluster, workflow, summary string, input any) (runID string, joined bool, err error) {
+func startOrJoin[I json.RawMessage | spec.Repair](ctx context.Context, c client.Client, id, cluster, workflow, summary string, input I) (runID string, joined bool, err error) {
 	started, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: id, TaskQueue: spec.TaskQueue(cluster), WorkflowTaskTimeout: workflowTaskTimeout,
 		WorkflowExecutionErrorWhenAlreadyStarted: true, StaticSummary: summary,
@@ -81,34 +81,6 @@ func startOrJoin(ctx context.Context, c client.Client, id, cluster, workflow, su
 		return "", false, err
 	}
 	return started.GetRunID(), false, nil
-}
-
-// input returns the run's upgrade, or false if its input isn't one.
-func (r Run) input(ctx context.Context) (spec.Upgrade, bool, error) {
-	for first, err := range r.history(ctx) {
-		if err != nil {
-			return spec.Upgrade{}, false, err
-		}
-		raw, _ := decode[json.RawMessage](first.GetWorkflowExecutionStartedEventAttributes().GetInput()) // then Decode refuses it
-		u, invalid := spec.Decode(raw)
-		return u, invalid == nil, nil
-	}
-	return spec.Upgrade{}, false, fmt.Errorf("the history of %s is empty", r.WorkflowID)
-}
-
-// ClusterUID returns the UID of the kube-system namespace that the run is pinned
-// to, or "" if it hasn't reached its cluster yet. It needs no worker.
-func (r Run) ClusterUID(ctx context.Context) (string, error) {
-	for event, err := range r.history(ctx) {
-		if err != nil {
-			return "", err
-		}
-		if first := event.GetActivityTaskCompletedEventAttributes(); first != nil {
-			resolved, err := decode[struct{ Identity string }](first.GetResult())
-			return resolved.Identity, err
-		}
-	}
-	return "", nil
 }
 
 // command is a refit command that acts on the run's cluster.
