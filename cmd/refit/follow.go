@@ -72,14 +72,6 @@ func goesOn(s *session.Session, run starter.Run) string {
 	return fmt.Sprintf("The upgrade goes on.\nWatch it with: %s\nOr end it with: %s", s.Command("status", run.Cluster), s.Command("cancel", run.Cluster))
 }
 
-// progress is where all but the result goes.
-func (o *output) progress() *os.File {
-	if o.isJSON() {
-		return os.Stderr
-	}
-	return os.Stdout
-}
-
 func newView(file *os.File, hint string) render.View {
 	fd := int(file.Fd())
 	if !term.IsTerminal(fd) || os.Getenv("TERM") == "dumb" || os.Getenv("CI") != "" {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -54,7 +55,7 @@ what it would do, and on confirmation restores the last good revision.`,
 		case force:
 			repaired, err = forceRepair(ctx, *settings, args[0], cmp.Or(kubeContext, args[0]))
 		case kubeContext != "":
-			err = fmt.Errorf("--context goes with --force or --release. Without them, the worker's own context is used")
+			err = errors.New("--context goes with --force or --release. Without them, the worker's own context is used")
 		default:
 			repaired, err = repair(ctx, *settings, args[0])
 		}

@@ -70,11 +70,7 @@ func (r *releaseRepair) run(ctx context.Context, clusterName, kubeconfig, kubeCo
 	defer c.Close()
 
 	report := spec.ReleaseRepair{Cluster: clusterName, Namespace: namespace, Name: name}
-	var screen io.Writer = os.Stdout
-	if out.isJSON() {
-		screen = os.Stderr
-	}
-	if err := r.repair(ctx, undo.Undoer{Cluster: c, Log: log}, &report, screen); err != nil {
+	if err := r.repair(ctx, undo.Undoer{Cluster: c, Log: log}, &report, out.progress()); err != nil {
 		report.Outcome, report.Message = spec.RepairRefused, err.Error()+"\nNothing was changed."
 		if fault.KindOf(err) == fault.NeedsPerson {
 			report.Outcome, report.Message = spec.RepairFailed, err.Error()

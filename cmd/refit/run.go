@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/render"
 	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
 )
@@ -182,4 +184,13 @@ func sameCluster(ctx context.Context, run starter.Run, target *cluster.Cluster) 
 			"If that cluster is gone for good, run: refit cancel %[1]s --force", run.Cluster)
 	}
 	return nil
+}
+
+// startedIn is the checkout that has the upgrade file, or else the working folder.
+// The file itself travels to the worker, so it needn't be committed.
+func startedIn(ctx context.Context, file string) source.WorkTree {
+	if tree := source.Inspect(ctx, filepath.Dir(file), filepath.Base(file)); tree.Commit != "" {
+		return tree
+	}
+	return source.Inspect(ctx, ".")
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"strings"
 	"time"
 
@@ -83,15 +82,6 @@ effect when one is back.`,
 		return err
 	}
 	return cmd
-}
-
-func addBy(cmd *cobra.Command, by *string) {
-	name := os.Getenv("USER")
-	if current, err := user.Current(); err == nil { // a container's user may have no name
-		name = current.Username
-	}
-	host, _ := os.Hostname() // the name alone will do
-	cmd.Flags().StringVar(by, "by", strings.Trim(name+"@"+host, "@"), "who decides, for the report")
 }
 
 func tell(ctx context.Context, settings session.Settings, cluster string, verb spec.Verb, steer spec.Steer) (steered, error) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/refit-project/refit/internal/logging"
 	"github.com/refit-project/refit/internal/session"
@@ -32,12 +31,12 @@ It speaks plain HTTP, so put a proxy with TLS in front. SIGTERM lets the request
 	}
 	cmd.Flags().StringVar(&path, "config", "", "the file with the routes")
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "address at which to serve")
-	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	addLogLevel(cmd, &level)
 	addProfile(cmd, new(string))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		threshold, err := zapcore.ParseLevel(level)
+		threshold, err := parseLogLevel(level)
 		if err != nil {
-			return fmt.Errorf("--log-level %s: use debug, info, warn or error", level)
+			return err
 		}
 		if path == "" {
 			return errors.New("name the configuration: refit webhook --config FILE")

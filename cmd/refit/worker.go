@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/refit-project/refit/internal/logging"
 	"github.com/refit-project/refit/internal/runner"
@@ -34,7 +34,7 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 	}
 	cmd.Flags().StringArrayVar(&clusters, "cluster", nil, "a cluster's name, and its kubeconfig context if that differs; may be repeated")
 	cmd.Flags().StringVar(&options.Root, "root", "", "folder at which relative paths start (default: the working folder)")
-	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
+	addLogLevel(cmd, &level)
 	cmd.Flags().StringVar(&options.Listen, "listen", "", "address for /healthz, /readyz and /metrics, such as 127.0.0.1:9464 (default: none)")
 	cmd.Flags().BoolVar(&supervised, "supervise", false, "run the worker as a child and restart it, so that in a container commands outlive its crash")
 	cmd.Flags().BoolVar(&options.InCluster, "in-cluster", false, "in a pod, serve its own cluster as its service account")
@@ -43,9 +43,9 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 	addStateDir(cmd, &options.StateDir)
 	addProfile(cmd, new(string))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		threshold, err := zapcore.ParseLevel(level)
+		threshold, err := parseLogLevel(level)
 		if err != nil {
-			return fmt.Errorf("--log-level %s: use debug, info, warn or error", level)
+			return err
 		}
 		if options.Clusters, err = parseClusters(clusters); err != nil {
 			return err
@@ -101,7 +101,7 @@ func superviseWorker(options worker.Options) error {
 
 func parseClusters(flags []string) (map[string]string, error) {
 	if len(flags) == 0 {
-		return nil, fmt.Errorf("name the cluster to work on: refit worker --cluster NAME[=CONTEXT]")
+		return nil, errors.New("name the cluster to work on: refit worker --cluster NAME[=CONTEXT]")
 	}
 	clusters := map[string]string{}
 	for _, flag := range flags {
