@@ -11,7 +11,7 @@ import (
 // chart pins a release's chart in the plan. It returns the release with a local
 // archive as its Chart, and the chart's name and version, or "" if it is unusable.
 func (c *checker) chart(ctx context.Context, step spec.Step, r spec.Release) (local spec.Release, name string) {
-	object := "release " + r.Namespace + "/" + r.Name
+	object := releaseObject(r.Namespace, r.Name)
 	local, pin, err := c.Charts.Pin(ctx, c.Dir, r)
 	if err == nil {
 		name, err = helm.CheckChart(c.Dir, local)

@@ -83,11 +83,7 @@ func (c *checker) foresee(ctx context.Context, step *spec.Nodes, pods []corev1.P
 			c.lacks(o.Message, o.Remedy)
 			continue
 		}
-		r := rule{string(o.Kind), spec.SeverityWarning}
-		if o.Blocks {
-			r.severity = spec.SeverityBlocker
-		}
-		c.report(r, o.Object, o.Remedy, "%s", o.Message)
+		c.report(ruleOf(o), o.Object, o.Remedy, "%s", o.Message)
 	}
 	return err
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-var notCompared = rule{"release-changes-not-checked", spec.SeverityWarning}
-
 type releaseInStep struct{ step, namespace, name string }
 
 // details says what the nodes and Helm steps would do.
@@ -40,7 +38,7 @@ func (c *checker) details(ctx context.Context) {
 		case step.Helm != nil:
 			for _, r := range step.Helm.Releases {
 				planned.Releases = append(planned.Releases, c.compare(ctx, step, r))
-				touch("release " + r.Namespace + "/" + r.Name)
+				touch(releaseObject(r.Namespace, r.Name))
 			}
 		}
 	}
@@ -99,7 +97,7 @@ func (c *checker) podsLeaving(ctx context.Context, policy drain.Policy, nodes ma
 }
 
 func (c *checker) compare(ctx context.Context, step spec.Step, r spec.Release) spec.PlannedRelease {
-	object, planned := "release "+r.Namespace+"/"+r.Name, spec.PlannedRelease{Namespace: r.Namespace, Name: r.Name}
+	object, planned := releaseObject(r.Namespace, r.Name), spec.PlannedRelease{Namespace: r.Namespace, Name: r.Name}
 	local, usable := c.pinned[releaseInStep{step.Name, r.Namespace, r.Name}]
 	if !usable {
 		return planned

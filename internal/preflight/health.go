@@ -23,7 +23,7 @@ func (c *checker) nodeHealth(step spec.Step, selection roll.Selection, selected 
 		own[node.Name], needsServers = true, needsServers || (due && why == "" && roll.IsControlPlane(node))
 		switch {
 		case why != "" && (due || c.dueEarlier(step, node)):
-			c.report(rule{nodeNotReady.id, spec.SeverityWarning}, object, "Unless its upgrade mends it, mend it or name it in skip. The step ends only when it is Ready.", "It is %s.", why)
+			c.report(nodeNotReady.asWarning(), object, "Unless its upgrade mends it, mend it or name it in skip. The step ends only when it is Ready.", "It is %s.", why)
 		case why != "":
 			c.report(unmended, object, "Mend it, or name it in skip. The step ends only when it is Ready.", "It is %s, and is not due for an upgrade that might mend it.", why)
 		default:
@@ -40,7 +40,7 @@ func (c *checker) nodeHealth(step spec.Step, selection roll.Selection, selected 
 
 // dueEarlier is true if a roll before that step upgrades the node.
 func (c *checker) dueEarlier(step spec.Step, node *corev1.Node) bool {
-	before := c.Upgrade.Steps[:slices.IndexFunc(c.Upgrade.Steps, func(other spec.Step) bool { return other.Name == step.Name })]
+	before := c.Upgrade.Steps[:c.stepIndex(step.Name)]
 	return slices.ContainsFunc(before, func(earlier spec.Step) bool {
 		if earlier.Nodes == nil {
 			return false

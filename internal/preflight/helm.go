@@ -18,7 +18,7 @@ import (
 func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
 	var moves []string
 	for _, r := range step.Helm.Releases {
-		object := "release " + r.Namespace + "/" + r.Name
+		object := releaseObject(r.Namespace, r.Name)
 		var state helm.State
 		inspected := c.read(ctx, object, func() (err error) {
 			state, err = helm.Inspect(ctx, c.Cluster, r.Namespace, r.Name)
@@ -57,7 +57,7 @@ func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
 // Release returns what keeps a release in that state from being upgraded.
 func Release(clusterName string, r spec.Release, state helm.State) (f spec.Finding, blocked bool) {
 	found := func(kind rule, message, remedy string) (spec.Finding, bool) {
-		return spec.Finding{ID: kind.id, Severity: kind.severity, Object: "release " + r.Namespace + "/" + r.Name, Message: message, Remedy: remedy}, true
+		return kind.found(releaseObject(r.Namespace, r.Name), message, remedy), true
 	}
 	history := fmt.Sprintf("helm history -n %s %s", r.Namespace, r.Name)
 	switch {
@@ -75,3 +75,6 @@ func Release(clusterName string, r spec.Release, state helm.State) (f spec.Findi
 	}
 	return spec.Finding{}, false
 }
+
+// releaseObject is a release's name in findings, and so in waivers.
+func releaseObject(namespace, name string) string { return "release " + namespace + "/" + name }

@@ -29,15 +29,12 @@ func (c *checker) managedStep(ctx context.Context, step spec.Step, selection rol
 		}
 		obstacles, err := drain.Foresee(ctx, c.Cluster, drain.Others(), pods, roll.WithTwins(c.nodes, due))
 		for _, o := range obstacles {
-			r, remedy := rule{string(o.Kind), spec.SeverityWarning}, "Mend the pods or their budget, or the provider's drain stalls at them."
-			if o.Blocks {
-				r.severity = spec.SeverityBlocker
-			}
+			remedy := "Mend the pods or their budget, or the provider's drain stalls at them."
 			if o.Kind == drain.OnlyReplica {
 				remedy = "Add a replica, if it must stay up."
 			}
 			if o.Kind != drain.RightMissing {
-				c.report(r, o.Object, remedy, "%s", o.Message)
+				c.report(ruleOf(o), o.Object, remedy, "%s", o.Message)
 			}
 		}
 		return err

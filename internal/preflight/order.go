@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/refit-project/refit/internal/finding"
@@ -67,5 +66,3 @@ func firstOfEach(findings []spec.Finding, alike int) (kept []spec.Finding, size 
 	}
 	return kept, size
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -108,9 +109,7 @@ type checker struct {
 }
 
 func (c *checker) report(r rule, object, remedy, format string, args ...any) {
-	c.plan.Findings = append(c.plan.Findings, spec.Finding{
-		ID: r.id, Severity: r.severity, Object: object, Message: fmt.Sprintf(format, args...), Remedy: remedy,
-	})
+	c.plan.Findings = append(c.plan.Findings, r.found(object, fmt.Sprintf(format, args...), remedy))
 }
 
 // read runs one read of the cluster, and reports whether it worked.
@@ -145,4 +144,8 @@ func (c *checker) folder(r rule, field, path string) bool {
 
 func (c *checker) pathHint() string {
 	return fmt.Sprintf("Relative paths start at %s.", c.start())
+}
+
+func (c *checker) stepIndex(name string) int {
+	return slices.IndexFunc(c.Upgrade.Steps, func(step spec.Step) bool { return step.Name == name })
 }

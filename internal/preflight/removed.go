@@ -42,7 +42,7 @@ func (c *checker) removedAPIs(ctx context.Context, movers []string) {
 		return nil
 	})
 	for _, stored := range all {
-		if object := "release " + stored.Namespace + "/" + stored.Name; c.releases[object] == nil {
+		if object := releaseObject(stored.Namespace, stored.Name); c.releases[object] == nil {
 			c.releaseAPIs(object, fileRelease{stored: stored}, atStep, end)
 		}
 	}

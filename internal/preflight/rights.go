@@ -12,7 +12,6 @@ import (
 	"github.com/refit-project/refit/internal/lock"
 	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/text"
-	"github.com/refit-project/refit/spec"
 )
 
 const credentials = "refit's credentials"
@@ -69,7 +68,7 @@ func (c *checker) rights(ctx context.Context) {
 	_, leases.Name, _ = strings.Cut(lock.Object, "/")
 	c.needs(ctx, leases, "", "update", "delete")
 	if len(c.lacking) > 0 {
-		c.report(rule{rightsMissing.id, spec.SeverityWarning}, credentials, "Nothing is wrong if the run has other credentials. It checks its own before it changes anything.",
+		c.report(rightsMissing.asWarning(), credentials, "Nothing is wrong if the run has other credentials. It checks its own before it changes anything.",
 			"They are enough to plan, but a run with them would be refused. They may not %s.", strings.Join(text.Cap(c.lacking, 6), "; "))
 	}
 }

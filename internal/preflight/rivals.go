@@ -91,7 +91,7 @@ func BeforeApply(ctx context.Context, s Subject, step string, written, deleted [
 // applyRefusal heeds the waivers of Plans, and leaves that of the step to its caller.
 func applyRefusal(ctx context.Context, s Subject, step string, written, deleted []string) (refusal string, err error) {
 	c := &checker{Subject: s, again: true}
-	later := s.Upgrade.Steps[slices.IndexFunc(s.Upgrade.Steps, func(other spec.Step) bool { return other.Name == step })+1:]
+	later := s.Upgrade.Steps[c.stepIndex(step)+1:]
 	rolls := slices.DeleteFunc(slices.Clone(later), func(other spec.Step) bool { return other.Nodes == nil })
 	if len(written) > 0 && (len(rolls) == 0 || !follows(rolls[0].Nodes)) {
 		return fmt.Sprintf("%s would create or change a system-upgrade Plan, which then upgrades nodes by itself. "+

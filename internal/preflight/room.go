@@ -49,19 +49,15 @@ func (c *checker) room(step spec.Step, selected []corev1.Node) {
 
 func isAutoscaler(pod corev1.Pod) bool { return strings.Contains(pod.Name, "cluster-autoscaler") }
 
-// outTogether splits a queue as a roll would if all its nodes took equally long. Those that are down have no room to lose.
+// outTogether names the nodes of each batch. Those that are down have no room to lose.
 func outTogether(queue []roll.Node, limit int, canary bool) (sets [][]string) {
-	open, group := false, ""
-	for _, node := range queue {
-		switch {
-		case node.Down:
-		case open && node.Group == group && len(sets[len(sets)-1]) < limit:
-			sets[len(sets)-1] = append(sets[len(sets)-1], node.Name)
-		default:
-			sets = append(sets, []string{node.Name})
-			open, group = !node.ControlPlane && !canary, node.Group
-			canary = canary && node.ControlPlane
+	up := slices.DeleteFunc(queue, func(node roll.Node) bool { return node.Down })
+	for _, batch := range (roll.Budget{Queue: up, Limit: limit, Canary: canary}).Batches() {
+		var names []string
+		for _, node := range batch.Nodes {
+			names = append(names, node.Name)
 		}
+		sets = append(sets, names)
 	}
 	return sets
 }

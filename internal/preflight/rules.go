@@ -1,11 +1,29 @@
 package preflight
 
-import "github.com/refit-project/refit/spec"
+import (
+	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/finding"
+	"github.com/refit-project/refit/spec"
+)
 
 // rule is one kind of finding. Users refer to the IDs, so they never change.
 type rule struct {
 	id       string
 	severity spec.Severity
+}
+
+func (r rule) asWarning() rule { return rule{r.id, spec.SeverityWarning} }
+
+func (r rule) found(object, message, remedy string) spec.Finding {
+	return spec.Finding{ID: r.id, Severity: r.severity, Object: object, Message: message, Remedy: remedy}
+}
+
+// ruleOf is the rule of what would hold up a drain. Package drain has those IDs.
+func ruleOf(o drain.Obstacle) rule {
+	if o.Blocks {
+		return rule{string(o.Kind), spec.SeverityBlocker}
+	}
+	return rule{string(o.Kind), spec.SeverityWarning}
 }
 
 var (
@@ -15,7 +33,7 @@ var (
 	downgrade   = rule{"version-downgrade", spec.SeverityBlocker}
 
 	rightsMissing = rule{"rights-missing", spec.SeverityBlocker}
-	unusedWaiver  = rule{"waiver-unused", spec.SeverityWarning}
+	unusedWaiver  = rule{finding.UnusedWaiver, spec.SeverityWarning}
 
 	minorSkipped     = rule{"skew-minor-skipped", spec.SeverityBlocker}
 	kubeletTooOld    = rule{"skew-kubelet-too-old", spec.SeverityBlocker}
@@ -37,10 +55,16 @@ var (
 	badPlan    = rule{"system-upgrade-unusable", spec.SeverityBlocker}
 	jobUntried = rule{"action-not-tried", spec.SeverityWarning}
 
-	missingModule = rule{"terraform-dir-missing", spec.SeverityBlocker}
-	badVarFile    = rule{"terraform-var-file-unusable", spec.SeverityBlocker}
-	unsavedState  = rule{"terraform-state-unsaved", spec.SeverityBlocker}
-	workspaceSet  = rule{"terraform-workspace-ignored", spec.SeverityBlocker}
+	missingModule  = rule{"terraform-dir-missing", spec.SeverityBlocker}
+	badVarFile     = rule{"terraform-var-file-unusable", spec.SeverityBlocker}
+	unsavedState   = rule{"terraform-state-unsaved", spec.SeverityBlocker}
+	workspaceSet   = rule{"terraform-workspace-ignored", spec.SeverityBlocker}
+	localState     = rule{"terraform-state-local", spec.SeverityBlocker}
+	unknownBackend = rule{"terraform-backend-unknown", spec.SeverityWarning}
+	stateInOldRun  = rule{"terraform-state-in-old-checkout", spec.SeverityBlocker}
+	varOverridden  = rule{"terraform-var-overridden", spec.SeverityWarning}
+	destroys       = rule{"terraform-destroys", spec.SeverityBlocker}
+	planFailed     = rule{"terraform-plan-failed", spec.SeverityBlocker}
 
 	noNodes       = rule{"nodes-none-selected", spec.SeverityBlocker}
 	nodeHeld      = rule{"node-held", spec.SeverityBlocker}
@@ -82,6 +106,7 @@ var (
 	blockedByAPI   = rule{"release-blocked-by-removed-api", spec.SeverityBlocker}
 	usesRemovedAPI = rule{"release-uses-removed-api", spec.SeverityBlocker}
 	notScanned     = rule{"releases-not-checked", spec.SeverityWarning}
+	notCompared    = rule{"release-changes-not-checked", spec.SeverityWarning}
 	managedRelease = rule{"other-owner-release", spec.SeverityWarning}
 	helm4Release   = rule{"release-written-by-helm4", spec.SeverityWarning}
 	templatedCRD   = rule{"crds-in-rollback", spec.SeverityWarning}

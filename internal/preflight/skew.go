@@ -157,7 +157,7 @@ func (w *versionWalk) oldest() int {
 }
 
 func (w *versionWalk) add(r rule, h hop, remedy, format string, args ...any) {
-	w.findings = append(w.findings, spec.Finding{ID: r.id, Severity: r.severity, Object: "step " + h.step, Message: fmt.Sprintf(format, args...), Remedy: remedy})
+	w.findings = append(w.findings, r.found("step "+h.step, fmt.Sprintf(format, args...), remedy))
 }
 
 func allowedLag(kubelet int) int {

@@ -11,13 +11,6 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-var (
-	localState     = rule{"terraform-state-local", spec.SeverityBlocker}
-	unknownBackend = rule{"terraform-backend-unknown", spec.SeverityWarning}
-	stateInOldRun  = rule{"terraform-state-in-old-checkout", spec.SeverityBlocker}
-	varOverridden  = rule{"terraform-var-overridden", spec.SeverityWarning}
-)
-
 // moduleInSource checks a Terraform step against the repository that it comes from.
 func (c *checker) moduleInSource(step spec.Step) {
 	module := tfconfig.Module{Dir: c.Dir.Path(step.Terraform.Dir), Binary: string(step.Terraform.Binary)}
@@ -45,7 +38,7 @@ func (c *checker) moduleInSource(step spec.Step) {
 
 func (c *checker) overriddenVars(step spec.Step, module tfconfig.Module) {
 	t := step.Terraform
-	later := c.Upgrade.Steps[1+slices.IndexFunc(c.Upgrade.Steps, func(s spec.Step) bool { return s.Name == step.Name }):]
+	later := c.Upgrade.Steps[c.stepIndex(step.Name)+1:]
 	for _, o := range module.Overrides(t.Vars, terraform.AutoVarFiles(module.Dir), c.Dir.Paths(t.VarFiles)) {
 		// A hop's value is not meant to last.
 		if step.Version != "" && slices.ContainsFunc(later, func(s spec.Step) bool {

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"os/exec"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/refit-project/refit/internal/action"
@@ -42,18 +42,15 @@ func (c *checker) sshAction(ctx context.Context, object string, s spec.SSH, due 
 	var untried []string
 	for nodes := range slices.Chunk(due, loginsAtOnce) {
 		errs := make([]error, len(nodes))
-		var group errgroup.Group
+		var group sync.WaitGroup
 		for i, node := range nodes {
 			if failures >= maxFailedLogins || ctx.Err() != nil {
 				untried = append(untried, node.Name)
 				continue
 			}
-			group.Go(func() error {
-				errs[i] = login.Try(ctx, node.Name, action.Address(&node))
-				return nil
-			})
+			group.Go(func() { errs[i] = login.Try(ctx, node.Name, action.Address(&node)) })
 		}
-		_ = group.Wait()
+		group.Wait()
 		for i, err := range errs {
 			switch object := "node " + nodes[i].Name; {
 			case err == nil:

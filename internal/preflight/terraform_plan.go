@@ -16,11 +16,6 @@ import (
 
 const maxPlanError = 4 << 10
 
-var (
-	destroys   = rule{"terraform-destroys", spec.SeverityBlocker}
-	planFailed = rule{"terraform-plan-failed", spec.SeverityBlocker}
-)
-
 // before is what a run will have done when it comes to a step.
 type before struct {
 	// changed is true once any step but an approval has run.
@@ -128,16 +123,14 @@ func (c *checker) previewModule(ctx context.Context, t spec.Terraform) (plan ter
 func (c *checker) guardPlan(object string, changes []guard.Change, policy guard.Policy, after string) {
 	refusal := guard.Judge(changes, policy, guard.Consent{}).Refusal
 	cause, remedy := guard.Objection(changes, policy.AllowDestroy)
-	warning := destroys
-	warning.severity = spec.SeverityWarning
 	switch {
 	case cause == "" && refusal == "":
 	case after != "":
-		c.report(warning, object, "The run guards it again after step "+after+". "+remedy, "It may plan differently after step %s, but today %s", after, cmp.Or(cause, refusal))
+		c.report(destroys.asWarning(), object, "The run guards it again after step "+after+". "+remedy, "It may plan differently after step %s, but today %s", after, cmp.Or(cause, refusal))
 	case refusal != "":
 		c.report(destroys, object, cmp.Or(remedy, "Or take approval out of the step."), "The guard refuses it: %s", cmp.Or(cause, refusal))
 	default:
-		c.report(warning, object, remedy, "The run will stop and ask, since %s", cause)
+		c.report(destroys.asWarning(), object, remedy, "The run will stop and ask, since %s", cause)
 	}
 }
 

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func (c *checker) unusedWaivers() {
 		}
 		remedy := "Remove it, unless it is meant for what may turn up during the run."
 		if len(objects) > 0 {
-			remedy = "Write the object as the finding has it: " + text.List(sortedKeys(objects), 3) + "."
+			remedy = "Write the object as the finding has it: " + text.List(slices.Collect(maps.Keys(objects)), 3) + "."
 		}
 		c.report(unusedWaiver, "waiver "+waiver, remedy, "It matches no finding.")
 	}
