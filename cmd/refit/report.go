@@ -44,7 +44,7 @@ the time went. A run that has ended needs no worker. Exits 0 however the run end
 		case out.isJSON():
 			return printJSON(report)
 		case out.format == "markdown":
-			return render.Markdown(os.Stdout, report)
+			return render.ReportMarkdown(os.Stdout, report)
 		}
 		return render.Report(os.Stdout, report)
 	}

@@ -3,7 +3,6 @@ package preflight
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,47 +75,4 @@ func (c *checker) inPlace(n *spec.Nodes, node *corev1.Node) {
 		c.report(notInPlace, "node "+node.Name, "Leave it out with selector, and have it replaced: with a managed step, or with expect: replaced.",
 			"%s made it, and such a node is not upgraded in place.", maker)
 	}
-}
-
-// BeforeApply says why a step's plan must not be applied, or returns "". Written has the addresses in it
-// that create or change a system-upgrade Plan, and deleted the Plans that it removes.
-func BeforeApply(ctx context.Context, s Subject, step string, written, deleted []string) (refusal string, err error) {
-	asPlanned := []spec.Finding{{ID: rivalPlan.id, Object: "step " + step}}
-	if marked, _ := Waive(asPlanned, s.Upgrade.Waive); marked[0].Severity == spec.SeverityWaived {
-		return "", nil
-	}
-	return applyRefusal(ctx, s, step, written, deleted)
-}
-
-// applyRefusal heeds the waivers of Plans, and leaves that of the step to its caller.
-func applyRefusal(ctx context.Context, s Subject, step string, written, deleted []string) (refusal string, err error) {
-	c := &checker{Subject: s, again: true}
-	later := s.Upgrade.Steps[c.stepIndex(step)+1:]
-	rolls := slices.DeleteFunc(slices.Clone(later), func(other spec.Step) bool { return other.Nodes == nil })
-	if len(written) > 0 && (len(rolls) == 0 || !follows(rolls[0].Nodes)) {
-		return fmt.Sprintf("%s would create or change a system-upgrade Plan, which then upgrades nodes by itself. "+
-			"Make the next nodes step a managed one, which follows that roll, or leave the Plan as it is", text.List(written, 3)), nil
-	}
-	rolls = slices.DeleteFunc(rolls, func(next spec.Step) bool { return c.applyBefore(next) != step })
-	if len(rolls) == 0 {
-		return "", nil
-	}
-	nodes, err := s.Cluster.Nodes(ctx, "")
-	if err != nil {
-		return "", err
-	}
-	for _, next := range rolls {
-		selection := c.selection(next)
-		selected, _ := selection.Select(nodes) // decoding has checked the selector
-		if slices.ContainsFunc(selected, func(node corev1.Node) bool { return selection.Due(&node) }) {
-			c.rivalPlans(ctx, next.Nodes, selected, "")
-		}
-	}
-	var lines []string
-	for _, f := range c.sorted().Blockers() {
-		if !slices.ContainsFunc(deleted, func(plan string) bool { return f.Object == "Plan "+plan }) {
-			lines = append(lines, fmt.Sprintf("%s: %s This apply doesn't delete it. %s", f.Object, f.Message, f.Remedy))
-		}
-	}
-	return text.Lines(lines, 5), c.outage
 }

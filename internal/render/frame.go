@@ -156,3 +156,11 @@ func capped(lines []line, limit int, indent string) []line {
 }
 
 func andMore(indent string, n int) line { return line{text: fmt.Sprintf("%sand %d more", indent, n)} }
+
+// sourceLines says which files a run uses, once that is known.
+func sourceLines(s spec.PinnedSource) []line {
+	if s == (spec.PinnedSource{}) {
+		return nil
+	}
+	return []line{{text: "  From " + oneLine(s.String())}}
+}
