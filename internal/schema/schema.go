@@ -29,13 +29,22 @@ type Schema struct {
 	MaxItems     int                `json:"maxItems,omitempty"`
 	Required     []string           `json:"required,omitempty"`
 	Properties   map[string]*Schema `json:"properties,omitempty"`
-	// Others is false, or the *Schema of the values of a map.
-	Others any       `json:"additionalProperties,omitempty"`
-	AnyOf  []*Schema `json:"anyOf,omitempty"`
-	OneOf  []*Schema `json:"oneOf,omitempty"`
+	Others       *others            `json:"additionalProperties,omitempty"`
+	AnyOf        []*Schema          `json:"anyOf,omitempty"`
+	OneOf        []*Schema          `json:"oneOf,omitempty"`
 
 	// field is the key in fields of the property that this is, if it is one.
 	field string
+}
+
+// others is the schema of the values under keys that Properties lacks. With none, no such key is allowed.
+type others struct{ values *Schema }
+
+func (o others) MarshalJSON() ([]byte, error) {
+	if o.values == nil {
+		return []byte("false"), nil
+	}
+	return json.Marshal(o.values)
 }
 
 // Upgrade is the schema of the upgrade file.
@@ -54,7 +63,7 @@ func document(title string, t reflect.Type) *Schema {
 
 // object describes a struct as it may be written in the field in.
 func object(t reflect.Type, in field) *Schema {
-	s := &Schema{Type: []string{"object"}, Properties: map[string]*Schema{}, Others: false}
+	s := &Schema{Type: []string{"object"}, Properties: map[string]*Schema{}, Others: &others{}}
 	for f := range t.Fields() {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 		key := t.Name() + "." + name
@@ -118,4 +127,6 @@ func list(t reflect.Type, f field) *Schema {
 	return s
 }
 
-func mapping(values *Schema) *Schema { return &Schema{Type: []string{"object"}, Others: values} }
+func mapping(values *Schema) *Schema {
+	return &Schema{Type: []string{"object"}, Others: &others{values}}
+}
