@@ -14,7 +14,6 @@ import (
 	"github.com/refit-project/refit/internal/helm"
 	"github.com/refit-project/refit/internal/logging"
 	"github.com/refit-project/refit/internal/preflight"
-	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/render"
 	"github.com/refit-project/refit/internal/source"
 	"github.com/refit-project/refit/spec"
@@ -62,11 +61,7 @@ func planHere(ctx context.Context, s preflight.Subject, kubeconfig, kubeContext 
 	}
 	defer s.Cluster.Close()
 	plan, err := checkHere(ctx, s)
-	// A message may quote a program, and the plan may be posted for all to read.
-	secrets := append(redact.Environment(os.Environ()), s.Cluster.Secrets()...)
-	for i, f := range plan.Findings {
-		plan.Findings[i].Message = redact.Text(f.Message, secrets)
-	}
+	preflight.Redact(plan.Findings, s.Cluster)
 	return plan, err
 }
 

@@ -4,9 +4,11 @@ import (
 	"os"
 
 	"github.com/refit-project/refit/internal/checks"
+	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/helm"
 	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/terraform"
+	"github.com/refit-project/refit/spec"
 )
 
 // Secrets gathers what commands and Terraform must not be quoted on. It takes the
@@ -31,4 +33,13 @@ func (s Subject) Secrets() redact.Secrets {
 		}
 	}
 	return known
+}
+
+// Redact hides credentials in a plan's findings. A message may quote a program or a
+// server, and the plan may be posted for all to read.
+func Redact(findings []spec.Finding, c *cluster.Cluster) {
+	secrets := append(redact.Environment(os.Environ()), c.Secrets()...)
+	for i, f := range findings {
+		findings[i].Message = redact.Text(f.Message, secrets)
+	}
 }

@@ -27,6 +27,7 @@ func CheckUnfinished(ctx context.Context, unfinished Unfinished, kubeconfig, kub
 	}
 	defer c.Close()
 	plan, _ := Check(ctx, Subject{Upgrade: bareRolls(u), Dir: ".", Cluster: c}) // an outage is a finding too
+	Redact(plan.Findings, c)
 	plan.To, plan.Source, plan.Steps = u.Version, spec.PinnedSource{}, []spec.PlannedStep{}
 	for _, step := range u.Steps {
 		summary := "not checked until the file is filled in"
