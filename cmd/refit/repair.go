@@ -17,6 +17,7 @@ import (
 	"github.com/refit-project/refit/internal/render"
 	"github.com/refit-project/refit/internal/runner"
 	"github.com/refit-project/refit/internal/session"
+	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/undo"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
@@ -86,14 +87,13 @@ func repair(ctx context.Context, settings session.Settings, name string) (spec.R
 	}
 	s, err := connect(ctx, settings, local)
 	if err != nil {
-		return spec.Repaired{}, fmt.Errorf("%w\nIf Temporal is gone for good, run: refit repair %s --force", err, name)
+		return spec.Repaired{}, fmt.Errorf("%w\nIf Temporal is gone for good, run: refit repair %s --force", err, text.Shell(name))
 	}
 	defer s.Close()
 	if local {
 		// A worker here would resume a crashed run, and abandon it again on leaving.
 		if run, err := starter.Find(ctx, s.Client, name); err == nil && run.Open {
-			return spec.Repaired{Cluster: name, Left: []string{fmt.Sprintf(
-				"%s (run %s) is still open. To resume it, repeat refit run. To end it and clean up, run: refit cancel %s", run.WorkflowID, run.RunID, name)}}, nil
+			return spec.Repaired{Cluster: name, Left: []string{stillOpen(s, run)}}, nil
 		}
 	}
 	if err := s.ServeIfAlone(ctx, name); err != nil {
@@ -104,6 +104,11 @@ func repair(ctx context.Context, settings session.Settings, name string) (spec.R
 			spec.RepairWorkflowID(name), spec.TaskQueue(name))
 	}).Stop()
 	return starter.Repair(ctx, s.Client, name)
+}
+
+func stillOpen(s *session.Session, run starter.Run) string {
+	return fmt.Sprintf("%s (run %s) is still open. To resume it, repeat refit run. To end it and clean up, run: %s",
+		run.WorkflowID, run.RunID, s.Command("cancel", run.Cluster))
 }
 
 func forceRepair(ctx context.Context, settings session.Settings, name, kubeContext string) (spec.Repaired, error) {

@@ -121,7 +121,7 @@ func runUpgrade(ctx context.Context, path string, settings session.Settings, fla
 	}
 	run.Local = local
 	if local && run.Attached {
-		if err := sameCluster(starting, run, target); err != nil {
+		if err := sameCluster(starting, s, run, target); err != nil {
 			return notStarted, err
 		}
 	}
@@ -172,7 +172,7 @@ func detach(ctx context.Context, s *session.Session, run starter.Run, out *outpu
 
 // sameCluster tells apart clusters whose contexts have one name, as all of k3s's
 // do. One that doesn't answer may be the right one in mid-upgrade, so it passes.
-func sameCluster(ctx context.Context, run starter.Run, target *cluster.Cluster) error {
+func sameCluster(ctx context.Context, s *session.Session, run starter.Run, target *cluster.Cluster) error {
 	pinned, err := run.ClusterUID(ctx)
 	if err != nil || pinned == "" {
 		return err
@@ -181,7 +181,7 @@ func sameCluster(ctx context.Context, run starter.Run, target *cluster.Cluster) 
 	defer cancel()
 	if found, err := target.Identity(ctx); err == nil && string(found) != pinned {
 		return fmt.Errorf("this upgrade is running on another cluster that is also called %s. Give this one a --state-dir of its own.\n"+
-			"If that cluster is gone for good, run: refit cancel %[1]s --force", run.Cluster)
+			"If that cluster is gone for good, run: %s --force", run.Cluster, s.Command("cancel", run.Cluster))
 	}
 	return nil
 }
