@@ -148,5 +148,5 @@ func describe(d spec.Decision) (words string) {
 	if d.Reason != "" {
 		words += " (" + d.Reason + ")"
 	}
-	return strings.Join(strings.Fields(words), " ")
+	return text.OneLine(words)
 }

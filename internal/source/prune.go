@@ -50,10 +50,13 @@ func (c Checkouts) remove(name string) (states []string, err error) {
 	return nil, os.RemoveAll(c.path(unfinished + name))
 }
 
+// UnsavedState is the file in which Terraform leaves a state that it could not write to its backend.
+const UnsavedState = "errored.tfstate"
+
 // Unsaved lists the states that Terraform could not write to its backend in any run.
 func (c Checkouts) Unsaved() []string {
 	states, _ := findStates(string(c)) // what could be read is still worth telling
-	return slices.DeleteFunc(states, func(path string) bool { return filepath.Base(path) != "errored.tfstate" })
+	return slices.DeleteFunc(states, func(path string) bool { return filepath.Base(path) != UnsavedState })
 }
 
 func findStates(root string) (states []string, unread error) {

@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-)
 
-const unsavedName = "errored.tfstate"
+	"github.com/refit-project/refit/internal/source"
+)
 
 // Unsaved returns the path of an errored.tfstate in a root module, or in Terragrunt's copy of it.
 func Unsaved(dir string) string {
-	if _, err := os.Stat(filepath.Join(dir, unsavedName)); err == nil {
-		return filepath.Join(dir, unsavedName)
+	if _, err := os.Stat(filepath.Join(dir, source.UnsavedState)); err == nil {
+		return filepath.Join(dir, source.UnsavedState)
 	}
 	return findUnsaved(filepath.Join(dir, ".terragrunt-cache"), time.Time{})
 }
@@ -24,7 +24,7 @@ func findUnsaved(cache string, since time.Time) (path string) {
 		if err == nil && e.IsDir() && p != cache && strings.HasPrefix(e.Name(), ".") {
 			return fs.SkipDir
 		}
-		if err == nil && e.Name() == unsavedName {
+		if err == nil && e.Name() == source.UnsavedState {
 			if info, err := e.Info(); err == nil && info.ModTime().After(since) {
 				path = p
 			}
@@ -41,7 +41,7 @@ func rescue(dir string, since time.Time) string {
 		return "the folder in which Terraform ran, if it could write there"
 	}
 	state, err := os.ReadFile(found)
-	if kept := filepath.Join(dir, unsavedName); err == nil && os.WriteFile(kept, state, 0o600) == nil {
+	if kept := filepath.Join(dir, source.UnsavedState); err == nil && os.WriteFile(kept, state, 0o600) == nil {
 		return kept
 	}
 	return found
