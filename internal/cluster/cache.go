@@ -10,6 +10,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 )
 
+// What these return is shared with the cache, and must not be changed.
+
 // CachedNodes returns the names, labels, taints, cordons and conditions of all nodes.
 func (c *Cluster) CachedNodes(ctx context.Context) ([]corev1.Node, error) {
 	return c.CachedNodesWhere(ctx, false, every)
@@ -42,7 +44,7 @@ func (c *Cluster) CachedWorkloadsWhere(ctx context.Context, fresh bool, keep fun
 }
 
 // CachedBudgets returns a namespace's disruption budgets.
-func (c *Cluster) CachedBudgets(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error) {
+func (c *Cluster) CachedBudgets(ctx context.Context, namespace string) ([]*policyv1.PodDisruptionBudget, error) {
 	if budgets, live := about[policyv1.PodDisruptionBudget](c.watcher.budgets, budgetsIn(namespace)); live {
 		return budgets, nil
 	}
@@ -59,21 +61,21 @@ func (c *Cluster) CachedAttachments(ctx context.Context, fresh bool, node string
 func (c *Cluster) GlanceAtWorkload(kind, namespace, name string) *Workload {
 	for _, m := range c.watcher.workloads {
 		if found, _ := about[Workload](m, Controlled(kind, namespace, name)); len(found) > 0 {
-			return &found[0]
+			return found[0]
 		}
 	}
 	return nil
 }
 
 // GlanceAtPodsOf makes no request. It returns the pods whose Owner is the workload, and false if their watch is down.
-func (c *Cluster) GlanceAtPodsOf(kind, namespace, name string) ([]corev1.Pod, bool) {
+func (c *Cluster) GlanceAtPodsOf(kind, namespace, name string) ([]*corev1.Pod, bool) {
 	pods, live := about[corev1.Pod](c.watcher.pods, Controlled(kind, namespace, name))
-	slices.SortFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) // as in a list
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) // as in a list
 	return pods, live
 }
 
 // GlanceAtPodsOn makes no request. It returns none if their watch is down.
-func (c *Cluster) GlanceAtPodsOn(node string) []corev1.Pod {
+func (c *Cluster) GlanceAtPodsOn(node string) []*corev1.Pod {
 	pods, _ := about[corev1.Pod](c.watcher.pods, Node(node))
 	return pods
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 )
@@ -78,14 +79,20 @@ func (m *mirror) live() bool {
 	return outdated == nil || *outdated != m.informer.LastSyncResourceVersion()
 }
 
-// about returns the objects that have a topic, and false unless the watch is up.
-func about[T any](m *mirror, topic Topic) (objects []T, live bool) {
+// reached reports whether the store has every change up to a version of its kind.
+func (m *mirror) reached(version string) bool {
+	order, err := resourceversion.CompareResourceVersion(m.informer.GetStore().LastStoreSyncResourceVersion(), version)
+	return err == nil && order >= 0
+}
+
+// about returns the objects that have a topic, and false unless the watch is up. They are shared, and must not be changed.
+func about[T any](m *mirror, topic Topic) (objects []*T, live bool) {
 	if !m.live() {
 		return nil, false
 	}
 	found, _ := m.informer.GetIndexer().ByIndex(byTopic, string(topic)) // the index exists
 	for _, object := range found {
-		objects = append(objects, *object.(*T))
+		objects = append(objects, object.(*T))
 	}
 	return objects, true
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -15,12 +16,16 @@ import (
 type Reading struct {
 	*Cluster
 	// PodsVersion is that of the latest list of pods. Another reading may go on from it.
-	PodsVersion    string
-	budgetsVersion string
+	PodsVersion                      string
+	firstPodsVersion, budgetsVersion string
 }
 
 // Reading starts one.
 func (c *Cluster) Reading() *Reading { return &Reading{Cluster: c} }
+
+// CaughtUp reports whether the cache's pods are as recent as the reading's first list. In a cluster
+// whose pods don't change it stays false, since only a change tells the cache how far it has come.
+func (r *Reading) CaughtUp() bool { return r.watcher.pods.reached(r.firstPodsVersion) }
 
 func notOlderThan(version string) metav1.ListOptions {
 	if version == "" {
@@ -31,34 +36,48 @@ func notOlderThan(version string) metav1.ListOptions {
 
 // PodsOn lists a node's pods.
 func (r *Reading) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
-	options := notOlderThan(r.PodsVersion)
-	options.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", node).String()
-	list, err := r.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options)
+	pods, err := r.pods(ctx, metav1.NamespaceAll, "", fields.OneTermEqualSelector("spec.nodeName", node).String())
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods on %s: %w", node, err)
 	}
-	r.PodsVersion = list.ResourceVersion
-	return list.Items, nil
+	return pods, nil
 }
 
 // Pods lists the pods in a namespace that a selector matches.
 func (r *Reading) Pods(ctx context.Context, namespace, selector string) ([]corev1.Pod, error) {
-	options := notOlderThan(r.PodsVersion)
-	options.LabelSelector = selector
-	list, err := r.Client.CoreV1().Pods(namespace).List(ctx, options)
+	pods, err := r.pods(ctx, namespace, selector, "")
 	if err != nil {
 		return nil, fmt.Errorf("listing pods in %s: %w", namespace, err)
 	}
-	r.PodsVersion = list.ResourceVersion
+	return pods, nil
+}
+
+func (r *Reading) pods(ctx context.Context, namespace, byLabel, byField string) ([]corev1.Pod, error) {
+	options := notOlderThan(r.PodsVersion)
+	options.LabelSelector, options.FieldSelector = byLabel, byField
+	list, err := r.Client.CoreV1().Pods(namespace).List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	r.PodsVersion, r.firstPodsVersion = list.ResourceVersion, cmp.Or(r.firstPodsVersion, list.ResourceVersion)
 	return list.Items, nil
 }
 
 // Budgets lists the disruption budgets in a namespace.
-func (r *Reading) Budgets(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error) {
+func (r *Reading) Budgets(ctx context.Context, namespace string) ([]*policyv1.PodDisruptionBudget, error) {
 	list, err := r.Client.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, notOlderThan(r.budgetsVersion))
 	if err != nil {
-		return nil, fmt.Errorf("listing the disruption budgets in %s: %w", namespace, err)
+		return nil, fmt.Errorf("listing the disruption budgets in %s: %w", cmp.Or(namespace, "the cluster"), err)
 	}
 	r.budgetsVersion = list.ResourceVersion
-	return list.Items, nil
+	return Pointers(list.Items), nil
+}
+
+// Pointers gives a list's items in the form in which the cache gives its own.
+func Pointers[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
 }

@@ -14,8 +14,7 @@ import (
 )
 
 // Changes returns a channel that gets a value after a change on any of the
-// topics, until ctx ends. It is a hint to look again: a watch lags and breaks
-// in an upgrade, so the caller reads what it needs from the API server.
+// topics, until ctx ends. It is only a hint to look again: a watch lags and breaks in an upgrade.
 func (c *Cluster) Changes(ctx context.Context, topics ...Topic) <-chan struct{} {
 	w := c.watcher
 	w.start()

@@ -2,7 +2,6 @@ package drain
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,19 +16,14 @@ func (v *view) survey(ctx context.Context, pods []corev1.Pod) error {
 	if oneNode(pods) {
 		return nil
 	}
-	list, err := v.cluster.Client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	budgets, err := v.reading.Budgets(ctx, metav1.NamespaceAll)
 	if err != nil {
-		return fmt.Errorf("listing the disruption budgets: %w", err)
+		return err
 	}
 	for i := range pods {
 		v.budgets[pods[i].Namespace] = nil
 	}
-	for i := range list.Items {
-		b := &list.Items[i]
-		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
-			v.budgets[b.Namespace] = append(v.budgets[b.Namespace], budget{b, selector})
-		}
-	}
+	v.learn(budgets)
 	v.workloads, err = health.Controllers(ctx, v.cluster, pods)
 	return err
 }

@@ -19,7 +19,7 @@ import (
 type view struct {
 	cluster           *cluster.Cluster
 	reading           *cluster.Reading
-	listBudgets       func(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error)
+	listBudgets       func(ctx context.Context, namespace string) ([]*policyv1.PodDisruptionBudget, error)
 	budgets           map[string][]budget
 	cachedControllers bool
 	workloads         map[types.UID]health.Controller
@@ -55,13 +55,17 @@ func (v *view) covering(ctx context.Context, pod *corev1.Pod) ([]budget, error) 
 			return nil, err
 		}
 		v.budgets[pod.Namespace] = nil
-		for i := range list {
-			if selector, err := metav1.LabelSelectorAsSelector(list[i].Spec.Selector); err == nil {
-				v.budgets[pod.Namespace] = append(v.budgets[pod.Namespace], budget{&list[i], selector})
-			}
-		}
+		v.learn(list)
 	}
 	return slices.DeleteFunc(slices.Clone(v.budgets[pod.Namespace]), func(b budget) bool { return !b.selector.Matches(labels.Set(pod.Labels)) }), nil
+}
+
+func (v *view) learn(budgets []*policyv1.PodDisruptionBudget) {
+	for _, b := range budgets {
+		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
+			v.budgets[b.Namespace] = append(v.budgets[b.Namespace], budget{b, selector})
+		}
+	}
 }
 
 // under returns all the pods that a budget counts, on any node.

@@ -37,7 +37,7 @@ func (d *drainer) worthALook(ctx context.Context) bool {
 	there := d.Hold.Cluster.GlanceAtPodsOn(d.Hold.Node)
 	v, waiting := cachedView(d.Hold.Cluster), false
 	for _, pod := range d.left {
-		if !slices.ContainsFunc(there, func(other corev1.Pod) bool { return other.UID == pod.UID }) {
+		if !slices.ContainsFunc(there, func(other *corev1.Pod) bool { return other.UID == pod.UID }) {
 			continue
 		}
 		if _, refused := d.refused[pod.UID]; refused {

@@ -48,6 +48,17 @@ func (b Before) RunsAPIServer() bool {
 	return slices.ContainsFunc(b.Residents, func(r Ref) bool { return r.Kind == staticPod && strings.HasPrefix(r.Name, "kube-apiserver") })
 }
 
+// Moved is what a node's replacement must run. A static pod's name ends in that of its node.
+func (b Before) Moved(from, to string) Before {
+	b.Residents = slices.Clone(b.Residents)
+	for i, r := range b.Residents {
+		if name, ok := strings.CutSuffix(r.Name, "-"+from); ok && r.Kind == staticPod {
+			b.Residents[i].Name = name + "-" + to
+		}
+	}
+	return b
+}
+
 // Back is what a node must show after its upgrade.
 type Back struct {
 	Before

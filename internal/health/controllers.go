@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/cluster"
-	"github.com/refit-project/refit/internal/mark"
 )
 
 // Controllers does the work of ControllerOf for many pods with two requests, by the UID
@@ -52,29 +51,4 @@ func describe(kind string, o metav1.Object, replicas int32, selector *metav1.Lab
 		Ref:      Ref{APIVersion: "apps/v1", Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID()},
 		Replicas: int(replicas), known: true, operated: operated(o), selector: selector, minReady: minReady,
 	}
-}
-
-func fromCache(w *cluster.Workload) Controller {
-	controller := describe(w.Kind, w, int32(w.Wanted), w.Selector, w.MinReadySeconds)
-	controller.reported = w.Available
-	return controller
-}
-
-// CachedControllerOf is ControllerOf with no request. It has no answer for a workload of one
-// replica or a surged one, about which a caller needs more than the cache keeps.
-func CachedControllerOf(c *cluster.Cluster, pod *corev1.Pod) (_ Controller, cached bool) {
-	owner := cluster.Owner(pod)
-	w := c.GlanceAtWorkload(owner.Kind, pod.Namespace, owner.Name)
-	if w == nil || owner.APIVersion != w.APIVersion || (w.Kind != "Deployment" && w.UID != owner.UID) || w.Wanted < 2 || w.Labels[mark.SurgeLabel] != "" {
-		return Controller{}, false
-	}
-	return fromCache(w), true
-}
-
-func cachedController(c *cluster.Cluster, ref Ref) (_ Controller, cached bool) {
-	w := c.GlanceAtWorkload(ref.Kind, ref.Namespace, ref.Name)
-	if w == nil || w.UID != ref.UID {
-		return Controller{}, false
-	}
-	return fromCache(w), true
 }

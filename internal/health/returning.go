@@ -3,7 +3,6 @@ package health
 import (
 	"context"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -38,13 +37,7 @@ func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []strin
 	}
 	reading := c.Reading()
 	for _, w := range r.Workloads {
-		controller, cached := cachedController(c, w.Ref)
-		if !cached || !trusted {
-			if controller, err = read(ctx, c, w.Ref); err != nil {
-				return nil, err
-			}
-		}
-		s, err := observe(ctx, reading, controller)
+		controller, s, err := inspect(ctx, reading, w.Ref, !trusted)
 		if err == nil {
 			lines, err = r.addLack(ctx, c, lines, w, controller, s)
 		}
@@ -92,18 +85,4 @@ func (s standing) anotherTurns(ctx context.Context, c *cluster.Cluster, w Worklo
 	}
 	held, err := c.CachedNodesWhere(ctx, false, func(node *corev1.Node) bool { return mark.On(node.Labels) })
 	return len(held) > 0, err
-}
-
-// A doubt says when a wait that goes by the cache must ask the API server. A watch can
-// stall without breaking, and the cache knows a Deployment's pods only by their owner's name.
-type doubt struct{ since time.Time }
-
-func (d *doubt) due() bool {
-	const every = 5 * time.Second
-	first := d.since.IsZero()
-	if !first && time.Since(d.since) < every {
-		return false
-	}
-	d.since = time.Now()
-	return !first
 }

@@ -21,42 +21,44 @@ type standing struct {
 	others []*corev1.Pod
 }
 
-// inspect reads a controller and its pods from the API server.
-func inspect(ctx context.Context, r *cluster.Reading, ref Ref) (Controller, standing, error) {
-	controller, err := read(ctx, r.Cluster, ref)
-	if err != nil {
-		return controller, standing{}, err
+// inspect misses no change to the controller's pods from before the reading. Only with fresh does that hold for the controller too.
+func inspect(ctx context.Context, r *cluster.Reading, ref Ref, fresh bool) (_ Controller, _ standing, err error) {
+	controller, cached := cachedController(r.Cluster, ref)
+	if fresh || !cached {
+		if controller, err = read(ctx, r.Cluster, ref); err != nil {
+			return controller, standing{}, err
+		}
 	}
 	s, err := observe(ctx, r, controller)
 	return controller, s, err
 }
 
-// glance is inspect from the cache, if that has the controller.
-func glance(c *cluster.Cluster, ref Ref) (_ Controller, _ standing, cached bool) {
-	controller, cached := cachedController(c, ref)
-	pods, live := c.GlanceAtPodsOf(ref.Kind, ref.Namespace, ref.Name)
-	return controller, count(controller, pods), cached && live
-}
-
+// observe makes no request if the cache has caught up with the reading, and has all the replicas: it
+// knows a Deployment's pods only by their owner's name.
 func observe(ctx context.Context, r *cluster.Reading, controller Controller) (standing, error) {
 	if controller.gone {
 		return standing{}, nil
 	}
 	selector := ""
 	if controller.known {
+		caughtUp := r.CaughtUp()
+		pods, live := r.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
+		if s := count(controller, pods); caughtUp && live && s.available+len(s.others) >= controller.Replicas {
+			return s, nil
+		}
 		selector = metav1.FormatLabelSelector(controller.selector)
 	}
 	pods, err := r.Pods(ctx, controller.Namespace, selector)
-	return count(controller, pods), err
+	return count(controller, cluster.Pointers(pods)), err
 }
 
-func count(controller Controller, pods []corev1.Pod) (s standing) {
+func count(controller Controller, pods []*corev1.Pod) (s standing) {
 	indirect := controller.known && controller.Kind == "Deployment"
-	for i := range pods {
-		pod := &pods[i]
+	now := metav1.Now()
+	for _, pod := range pods {
 		switch owner := metav1.GetControllerOfNoCopy(pod); {
 		case pod.DeletionTimestamp != nil || owner == nil || (!indirect && owner.UID != controller.UID):
-		case podutils.IsPodAvailable(pod, controller.minReady, metav1.Now()):
+		case podutils.IsPodAvailable(pod, controller.minReady, now):
 			s.available, s.up = s.available+1, append(s.up, pod.Name)
 		case pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded:
 			s.others = append(s.others, pod)

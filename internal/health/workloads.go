@@ -50,7 +50,7 @@ func Survey(ctx context.Context, r *cluster.Reading, pods []corev1.Pod) ([]Workl
 func surveyOne(ctx context.Context, r *cluster.Reading, pod *corev1.Pod) (controller Controller, s standing, err error) {
 	if controller, cached := CachedControllerOf(r.Cluster, pod); cached {
 		pods, _ := r.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
-		current := slices.ContainsFunc(pods, func(other corev1.Pod) bool {
+		current := slices.ContainsFunc(pods, func(other *corev1.Pod) bool {
 			return other.UID == pod.UID && other.ResourceVersion == pod.ResourceVersion
 		})
 		if s = count(controller, pods); !current || s.available != controller.Replicas {

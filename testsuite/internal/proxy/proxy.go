@@ -33,6 +33,8 @@ type Proxy struct {
 	closed  chan struct{}
 	down    atomic.Bool
 	refused atomic.Int64
+	stalled atomic.Bool
+	reads   atomic.Int64
 
 	mu        sync.Mutex
 	traps     []*Trap
@@ -103,7 +105,7 @@ func (p *Proxy) Close() {
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
-		p.forward.ServeHTTP(w, r)
+		p.read(w, r)
 		return
 	}
 	body, err := io.ReadAll(r.Body)

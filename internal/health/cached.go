@@ -1,0 +1,56 @@
+package health
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/mark"
+)
+
+func fromCache(w *cluster.Workload) Controller {
+	controller := describe(w.Kind, w, int32(w.Wanted), w.Selector, w.MinReadySeconds)
+	controller.reported = w.Available
+	return controller
+}
+
+// CachedControllerOf is ControllerOf with no request. It has no answer for a workload of one
+// replica or a surged one, about which a caller needs more than the cache keeps.
+func CachedControllerOf(c *cluster.Cluster, pod *corev1.Pod) (_ Controller, cached bool) {
+	owner := cluster.Owner(pod)
+	w := c.GlanceAtWorkload(owner.Kind, pod.Namespace, owner.Name)
+	if w == nil || owner.APIVersion != w.APIVersion || (w.Kind != "Deployment" && w.UID != owner.UID) || w.Wanted < 2 || w.Labels[mark.SurgeLabel] != "" {
+		return Controller{}, false
+	}
+	return fromCache(w), true
+}
+
+func cachedController(c *cluster.Cluster, ref Ref) (_ Controller, cached bool) {
+	w := c.GlanceAtWorkload(ref.Kind, ref.Namespace, ref.Name)
+	if w == nil || w.UID != ref.UID {
+		return Controller{}, false
+	}
+	return fromCache(w), true
+}
+
+// glance is inspect from the cache alone, if that has the controller.
+func glance(c *cluster.Cluster, ref Ref) (_ Controller, _ standing, cached bool) {
+	controller, cached := cachedController(c, ref)
+	pods, live := c.GlanceAtPodsOf(ref.Kind, ref.Namespace, ref.Name)
+	return controller, count(controller, pods), cached && live
+}
+
+// A doubt says when a wait that goes by the cache must ask the API server. A watch can
+// stall without breaking, and the cache knows a Deployment's pods only by their owner's name.
+type doubt struct{ since time.Time }
+
+func (d *doubt) due() bool {
+	const every = 5 * time.Second
+	first := d.since.IsZero()
+	if !first && time.Since(d.since) < every {
+		return false
+	}
+	d.since = time.Now()
+	return !first
+}
