@@ -46,12 +46,14 @@ func (f *fleet) addAccount() {
 	f.must(clientcmd.WriteToFile(*kubeconfig, f.path("kubeconfig")))
 }
 
-// counts are the API server's own.
-type counts struct{ requests, evictions float64 }
+// counts are the API server's own, with the CPU seconds of the cluster's servers and of all else on the machine.
+type counts struct{ requests, evictions, clusterCPU, otherCPU float64 }
 
 func (f *fleet) counts() (c counts) {
 	metrics, err := f.Client.RESTClient().Get().AbsPath("/metrics").DoRaw(f.ctx)
 	f.must(err)
+	c.clusterCPU = f.serversCPU(f.Dir, "etcd", "kube-*", "kwok")
+	c.otherCPU = f.machineCPU() - c.clusterCPU
 	for line := range strings.Lines(string(metrics)) {
 		series, text, _ := strings.Cut(line, "} ")
 		value, _ := strconv.ParseFloat(strings.TrimSpace(text), 64) // comments have none
@@ -66,5 +68,5 @@ func (f *fleet) counts() (c counts) {
 }
 
 func (c counts) since(before counts) counts {
-	return counts{c.requests - before.requests, c.evictions - before.evictions}
+	return counts{c.requests - before.requests, c.evictions - before.evictions, c.clusterCPU - before.clusterCPU, c.otherCPU - before.otherCPU}
 }

@@ -5,10 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/refit-project/refit/testsuite/internal/lab"
 )
@@ -63,28 +59,4 @@ func (w worker) kill() {
 	if w.cmd.Process.Kill() == nil {
 		_ = w.cmd.Wait() // it was killed
 	}
-}
-
-// usage is a worker's own so far, without that of the commands that it started.
-type usage struct {
-	cpu    time.Duration
-	peakMB float64
-}
-
-var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-func (w worker) usage() usage {
-	read := func(name string) string {
-		text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", w.cmd.Process.Pid, name))
-		w.f.must(err)
-		return string(text)
-	}
-	number := func(text string) float64 {
-		n, err := strconv.ParseFloat(text, 64)
-		w.f.must(err)
-		return n
-	}
-	const user, system, tick = 13, 14, 10 * time.Millisecond
-	stat := strings.Fields(read("stat"))
-	return usage{time.Duration(number(stat[user])+number(stat[system])) * tick, number(peakMemory.FindStringSubmatch(read("status"))[1]) * 1024 / 1e6}
 }

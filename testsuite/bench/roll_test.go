@@ -28,10 +28,10 @@ func BenchmarkMedium(b *testing.B) {
 }
 
 type contender struct {
-	name                         string
-	roll                         func(version string) error
-	target                       float64
-	seconds, evictions, requests samples
+	name                                               string
+	roll                                               func(version string) error
+	target                                             float64
+	seconds, evictions, requests, clusterCPU, otherCPU samples
 }
 
 // race lets the script, the floor and the others take turns on the same cluster.
@@ -46,16 +46,17 @@ func (f *fleet) race(others ...contender) {
 			f.wantRolled(version)
 			made := f.counts().since(before)
 			c.evictions, c.requests = append(c.evictions, made.evictions), append(c.requests, made.requests/float64(f.nodes))
+			c.clusterCPU, c.otherCPU = append(c.clusterCPU, made.clusterCPU), append(c.otherCPU, made.otherCPU)
 		}
 	}
-	rows := [][]string{{"", "seconds", "of the script's", "evictions", "requests a node"}}
+	rows := [][]string{{"", "seconds", "of the script's", "evictions", "requests a node", "cluster's CPU s", "other CPU s"}}
 	for _, c := range all {
 		share := c.seconds.median() / all[0].seconds.median()
 		verdict := fmt.Sprintf(ratio, share)
 		if c.target > 0 {
 			verdict = against(ratio, share, c.target)
 		}
-		rows = append(rows, []string{c.name, c.seconds.spread(1), verdict, c.evictions.spread(0), c.requests.spread(0)})
+		rows = append(rows, []string{c.name, c.seconds.spread(1), verdict, c.evictions.spread(0), c.requests.spread(0), c.clusterCPU.spread(0), c.otherCPU.spread(0)})
 	}
 	printTable(fmt.Sprintf("%s; medians of %d", f.shape, *runs), rows...)
 }

@@ -47,6 +47,7 @@ func (f *fleet) scale() (s scaled) {
 		s.plan = append(s.plan, f.seconds(func() error { return f.refit(server, "plan", file) }))
 		s.get = append(s.get, f.seconds(func() error { return f.run(f.command(nil, "kubectl", "get", "nodes,pods", "-A", "-o", "json")) }))
 	}
+	temporalBefore := f.serversCPU(server.Dir(), "*")
 	before, w, lost := f.counts(), f.startWorker(server), usage{}
 	s.seconds = f.seconds(func() error {
 		f.must(f.refit(server, "run", "--detach", file))
@@ -63,6 +64,7 @@ func (f *fleet) scale() (s scaled) {
 		return f.run(f.command([]string{server.Env()}, "temporal", "workflow", "result", "--workflow-id", spec.WorkflowID(lab.Context)))
 	})
 	used, made := w.usage(), f.counts().since(before)
+	temporalCPU := f.serversCPU(server.Dir(), "*") - temporalBefore
 	f.wantRolled(version)
 	if status := f.status(server); status.Phase != spec.PhaseSucceeded || status.Steps[0].Summary != fmt.Sprint(f.nodes, " upgraded") {
 		f.b.Fatalf("the run has lost count: %+v", status)
@@ -71,12 +73,14 @@ func (f *fleet) scale() (s scaled) {
 	if f.shape == large && h.continued < 2 {
 		f.b.Fatalf("the roll continued as new %d times, so not both before and after its faults", h.continued)
 	}
-	s.requests, s.cpuMillis = made.requests/nodes, float64((used.cpu+lost.cpu).Milliseconds())/nodes
+	s.requests, s.cpuMillis = made.requests/nodes, 1000*(used.cpuSeconds+lost.cpuSeconds)/nodes
 	printTable(f.shape.String(),
 		[]string{"seconds", fmt.Sprintf("%.0f", s.seconds)},
 		[]string{"evictions", fmt.Sprintf("%.0f", made.evictions)},
 		[]string{"requests a node", fmt.Sprintf("%.0f", s.requests)},
 		[]string{"worker CPU a node", fmt.Sprintf("%.0f ms", s.cpuMillis)},
+		[]string{"Temporal's CPU a node", fmt.Sprintf("%.0f ms", 1000*temporalCPU/nodes)},
+		[]string{"cluster's CPU a node", fmt.Sprintf("%.0f ms", 1000*made.clusterCPU/nodes)},
 		[]string{"worker's peak memory", against("%.0f MB", max(used.peakMB, lost.peakMB), 400)},
 		[]string{"longest history", against("%.0f events", float64(h.longest), 10_000)},
 		[]string{"largest event", against("%.0f KiB", float64(h.largestEvent)/1024, 512)},

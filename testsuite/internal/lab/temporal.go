@@ -52,6 +52,9 @@ func (s *Sandbox) startTemporal(ctx context.Context, stock bool) (*Temporal, err
 	return t, nil
 }
 
+// Dir has the server's database, log and process ID.
+func (t *Temporal) Dir() string { return t.daemon.dir }
+
 // Env is the entry that points refit or the temporal program at this server.
 func (t *Temporal) Env() string { return "TEMPORAL_ADDRESS=" + t.Address }
 
