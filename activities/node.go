@@ -129,7 +129,7 @@ func (s *set) holdNode(ctx context.Context, in wire.Node) (held wire.Held, err e
 func (s *set) drainNode(ctx context.Context, in wire.Drain) (drain.Drained, error) {
 	return drain.Drain{
 		Hold: s.hold(in.Node), Policy: drain.NewPolicy(in.Spec.Drain), Surger: surge.Surger{Lock: s.Lock(in.Run), Seq: in.Seq, Fence: in.Fence},
-		Present: in.Pods, Listed: in.Listed, Volumes: in.Volumes, Force: in.Force,
+		Turns: &s.turns, Present: in.Pods, Listed: in.Listed, Volumes: in.Volumes, Force: in.Force,
 	}.Run(ctx)
 }
 

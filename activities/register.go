@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
+	"github.com/refit-project/refit/internal/drain"
 	"github.com/refit-project/refit/internal/owners"
 	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/source"
@@ -21,13 +22,15 @@ type set struct {
 	temporal owners.Temporal
 	root     source.Dir
 	// secrets are redacted from all that leaves the worker.
-	secrets []string
+	secrets redact.Secrets
+	turns   drain.Turns
 }
 
 // Register adds one cluster's activities to r. It is for package worker, which
 // programs outside this module use instead.
 func Register(r worker.ActivityRegistry, target undo.Undoer, temporal owners.Temporal, root source.Dir) {
-	s := &set{target, temporal, root, append(redact.Environment(os.Environ()), target.Cluster.Secrets()...)}
+	s := &set{Undoer: target, temporal: temporal, root: root, secrets: redact.Secrets{}}
+	s.secrets.AddCredentials(redact.Unnamed, append(redact.Environment(os.Environ()), target.Cluster.Secrets()...)...)
 	for name, fn := range map[string]any{
 		wire.Resolve:   wrap(s, atOnce, s.resolve),
 		wire.Lock:      wrap(s, atOnce, identified(s, void(s.lock))),

@@ -47,11 +47,17 @@ func (s *set) listDueNodes(ctx context.Context, in wire.Nodes) (wire.Due, error)
 }
 
 func (s *set) listDownNodes(ctx context.Context, in wire.Nodes) ([]roll.Node, error) {
-	nodes, err := s.Cluster.CachedNodesWhere(ctx, in.Fresh, func(node *corev1.Node) bool { return health.NotReady(node) != "" })
+	nodes, err := s.Cluster.NodesInFlux(ctx, in.Fresh)
 	if err != nil {
 		return nil, err
 	}
-	return in.Selection.Down(nodes)
+	var down []corev1.Node
+	for _, node := range nodes {
+		if health.NotReady(node) != "" {
+			down = append(down, *node)
+		}
+	}
+	return in.Selection.Down(down)
 }
 
 // mayEvictSelf fails if the node is the worker's own and the worker could start on

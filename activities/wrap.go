@@ -11,7 +11,6 @@ import (
 
 	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/fault"
-	"github.com/refit-project/refit/internal/redact"
 	"github.com/refit-project/refit/internal/text"
 	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
@@ -119,7 +118,7 @@ func (s *set) classify(attempt context.Context, err error, interrupted bool, pro
 }
 
 func (s *set) redact(message string) string {
-	return text.Clip(redact.Text(message, s.secrets), maxMessageSize)
+	return text.Clip(s.secrets.Hide(message), maxMessageSize)
 }
 
 func (s *set) redacted(p await.Progress) await.Progress {

@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -14,13 +12,18 @@ import (
 
 // CachedNodes returns the names, labels, taints, cordons and conditions of all nodes.
 func (c *Cluster) CachedNodes(ctx context.Context) ([]corev1.Node, error) {
-	return c.CachedNodesWhere(ctx, false, every)
+	c.watcher.start()
+	return all[corev1.Node](ctx, c.watcher.nodes, false, every)
 }
 
-// CachedNodesWhere copies only the nodes that keep picks. Only with fresh is no recent change missing.
-func (c *Cluster) CachedNodesWhere(ctx context.Context, fresh bool, keep func(*corev1.Node) bool) ([]corev1.Node, error) {
+// NodesInFlux returns those that refit has marked, or that are not Ready. Only with fresh is no recent change missing.
+func (c *Cluster) NodesInFlux(ctx context.Context, fresh bool) ([]*corev1.Node, error) {
 	c.watcher.start()
-	return all(ctx, c.watcher.nodes, fresh, keep)
+	if nodes, live := about[corev1.Node](c.watcher.nodes, inFlux); live && !fresh {
+		return nodes, nil
+	}
+	nodes, err := all(ctx, c.watcher.nodes, true, isInFlux)
+	return Pointers(nodes), err
 }
 
 // CachedWorkloads returns all workloads. Only with fresh is no recent change missing.
@@ -69,9 +72,7 @@ func (c *Cluster) GlanceAtWorkload(kind, namespace, name string) *Workload {
 
 // GlanceAtPodsOf makes no request. It returns the pods whose Owner is the workload, and false if their watch is down.
 func (c *Cluster) GlanceAtPodsOf(kind, namespace, name string) ([]*corev1.Pod, bool) {
-	pods, live := about[corev1.Pod](c.watcher.pods, Controlled(kind, namespace, name))
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) // as in a list
-	return pods, live
+	return about[corev1.Pod](c.watcher.pods, Controlled(kind, namespace, name))
 }
 
 // GlanceAtPodsOn makes no request. It returns none if their watch is down.

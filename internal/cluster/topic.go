@@ -1,10 +1,14 @@
 package cluster
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/refit-project/refit/internal/mark"
 )
 
 // Topic names a kind of change to be woken by.
@@ -15,6 +19,8 @@ const (
 	AnyNode Topic = "nodes"
 	// AnyWorkload is a change to any Deployment, StatefulSet or DaemonSet.
 	AnyWorkload Topic = "workloads"
+
+	inFlux Topic = "nodes in flux"
 )
 
 // Node is a change to one node, to a pod on it, or to one of its VolumeAttachments.
@@ -42,6 +48,9 @@ func topicsOf(object any) (names []string) {
 	switch o := object.(type) {
 	case *corev1.Node:
 		topics = []Topic{AnyNode, Node(o.Name)}
+		if isInFlux(o) {
+			topics = append(topics, inFlux)
+		}
 	case *corev1.Pod:
 		topics = []Topic{Pods(o.Namespace), Node(o.Spec.NodeName)}
 		if owner := metav1.GetControllerOfNoCopy(o); owner != nil {
@@ -58,4 +67,10 @@ func topicsOf(object any) (names []string) {
 		names = append(names, string(topic))
 	}
 	return names
+}
+
+func isInFlux(node *corev1.Node) bool {
+	return mark.On(node.Labels) || !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
 }

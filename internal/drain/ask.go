@@ -32,17 +32,18 @@ func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time
 		}
 		queues[queue] = append(queues[queue], i)
 	}
-	refusals := make([]error, len(pods))
+	refusals := make([]refused, len(pods))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelEvictions)
 	for _, queue := range queues {
-		group.Go(func() (err error) {
+		group.Go(func() error {
 			for turn, i := range queue {
 				before, _ := d.counted(ctx, pods[i])
-				if refusals[i], err = d.remove(ctx, pods[i]); err != nil {
+				refusal, err := d.remove(ctx, pods[i])
+				if err != nil {
 					return err
 				}
-				if refusals[i] == nil && turn+1 < len(queue) && time.Since(now) < patientFor {
+				if refusals[i] = (refused{refusal, now, before}); refusal == nil && turn+1 < len(queue) && time.Since(now) < patientFor {
 					d.awaitCount(ctx, pods[i], before)
 				}
 			}
@@ -51,8 +52,8 @@ func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time
 	}
 	err := group.Wait()
 	for i, pod := range pods {
-		if delete(d.refused, pod.UID); refusals[i] != nil {
-			d.refused[pod.UID] = refused{refusals[i], now}
+		if delete(d.refused, pod.UID); refusals[i].err != nil {
+			d.refused[pod.UID] = refusals[i]
 		}
 	}
 	return err

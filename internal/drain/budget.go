@@ -79,7 +79,7 @@ func (f *foresight) budget(ctx context.Context, c coverage) error {
 	if err != nil || (allowed > 0 && len(stranded) <= allowed) {
 		return err
 	}
-	all, err := f.under(ctx, c.budget)
+	all, err := f.under(ctx, c.budget, c.pods[0])
 	if err != nil {
 		return err
 	}

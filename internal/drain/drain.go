@@ -29,6 +29,8 @@ type Drain struct {
 	Hold   hold.Hold
 	Policy Policy
 	Surger surge.Surger
+	// Turns is nil for a drain that has no neighbours.
+	Turns *Turns
 	// Present has the pods that were there when the node was cordoned, and Volumes what they had attached.
 	Present []types.UID
 	Volumes []string
@@ -67,7 +69,7 @@ type drainer struct {
 func (d Drain) Run(ctx context.Context) (Drained, error) {
 	c, node := d.Hold.Cluster, d.Hold.Node
 	r := &drainer{Drain: d, reading: c.Reading(), firstLook: true, refused: map[types.UID]refused{}, seenAttached: map[string]bool{}}
-	r.reading.PodsVersion = d.Listed
+	r.reading.PodsVersion, r.Turns = d.Listed, cmp.Or(d.Turns, &Turns{})
 	pods, err := r.reading.PodsOn(ctx, node)
 	if err == nil {
 		_, err = r.stillAttached(ctx, false)
@@ -80,7 +82,7 @@ func (d Drain) Run(ctx context.Context) (Drained, error) {
 		return Drained{}, err
 	}
 	wait := await.Wait{
-		Failure: "node " + node + " was not drained", Timeout: time.Duration(d.Policy.Timeout),
+		Failure: "node " + node + " was not drained", Timeout: time.Duration(d.Policy.Timeout), Recheck: askAgainAfter,
 		Wake: c.Changes(ctx, topics...), Worth: func() bool { return r.worthALook(ctx) },
 	}
 	err = await.Until(ctx, wait, func() (string, error) { return r.look(ctx) })

@@ -46,22 +46,22 @@ func byBudget(refusal error) bool {
 }
 
 // explain words the API server's no. Webhooks say no too, often only for a while.
-func (v *view) explain(ctx context.Context, refusal error, covering []budget) (string, error) {
+func (v *view) explain(ctx context.Context, refusal error, pod *corev1.Pod, covering []budget) (string, error) {
 	if len(covering) > 1 {
 		return fmt.Sprintf("can't be evicted while under more than one PodDisruptionBudget (%s). Narrow their selectors", text.List(budgetNames(covering), 3)), nil
 	}
 	if len(covering) == 0 || !byBudget(refusal) {
 		return "eviction refused: " + text.Clip(strings.TrimRight(refusal.Error(), ". \n"), 400) + ". If that lasts, ask whoever runs what refuses it", nil
 	}
-	return v.explainBudget(ctx, covering[0])
+	return v.explainBudget(ctx, covering[0], pod)
 }
 
-func (v *view) explainBudget(ctx context.Context, b budget) (string, error) {
+func (v *view) explainBudget(ctx context.Context, b budget, refused *corev1.Pod) (string, error) {
 	if why := b.failure(); why != "" {
 		return fmt.Sprintf("waiting on PodDisruptionBudget %s, whose pods Kubernetes can't count (%s). If that lasts, narrow its selector", b, why), nil
 	}
 	cause := fmt.Sprintf("waiting on PodDisruptionBudget %s, which needs %s and has %d", b, text.Count(int(b.Status.DesiredHealthy), "healthy pod"), b.Status.CurrentHealthy)
-	pods, err := v.under(ctx, b)
+	pods, err := v.under(ctx, b, refused)
 	missing := slices.DeleteFunc(unready(pods), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	if len(missing) == 0 {
 		return cause + ". If that lasts, add a replica or loosen the budget", err

@@ -3,6 +3,7 @@ package drain
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,15 +45,22 @@ type Obstacle struct {
 
 // Foresee says what draining the pods' nodes would meet. Nodes has all the nodes of the cluster.
 func Foresee(ctx context.Context, c *cluster.Cluster, p Policy, pods []corev1.Pod, nodes []corev1.Node) ([]Obstacle, error) {
+	return foresee(ctx, newView(c), p, pods, nodes)
+}
+
+// Lasting is Foresee for one node in the middle of a roll. It returns only what blocks and could
+// never clear: a budget that is spent just now may be so by this very roll.
+func Lasting(ctx context.Context, c *cluster.Cluster, p Policy, pods []corev1.Pod, nodes []corev1.Node) (found []Obstacle, err error) {
 	// Most nodes meet none, and a worker's cache can show that. An obstacle is the API server's word.
-	if oneNode(pods) {
-		quick := cachedView(c)
-		quick.cachedControllers = true
-		if found, err := foresee(ctx, quick, p, pods, nodes); err != nil || len(found) == 0 {
-			return nil, err
+	quick := cachedView(c)
+	quick.cachedControllers = true
+	for _, v := range []*view{quick, newView(c)} {
+		found, err = foresee(ctx, v, p, pods, nodes)
+		if found = slices.DeleteFunc(found, func(o Obstacle) bool { return !o.Blocks || o.Kind == BudgetSpent }); len(found) == 0 {
+			break
 		}
 	}
-	return foresee(ctx, newView(c), p, pods, nodes)
+	return found, err
 }
 
 func foresee(ctx context.Context, v *view, p Policy, pods []corev1.Pod, nodes []corev1.Node) ([]Obstacle, error) {

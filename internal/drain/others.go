@@ -31,11 +31,11 @@ func Observe(ctx context.Context, c *cluster.Cluster, node string) (string, erro
 		case pod.DeletionTimestamp != nil:
 			causes[pod] = terminating(pod, time.Now())
 		case len(covering) > 1:
-			causes[pod], err = v.explain(ctx, nil, covering)
+			causes[pod], err = v.explain(ctx, nil, pod, covering)
 		case len(covering) == 1 && covering[0].Status.DisruptionsAllowed == 0 && !covering[0].letsGo(pod):
 			b := covering[0]
 			if explained[b.String()] == "" {
-				explained[b.String()], err = v.explainBudget(ctx, b)
+				explained[b.String()], err = v.explainBudget(ctx, b, pod)
 			}
 			causes[pod] = explained[b.String()]
 		default:

@@ -10,13 +10,18 @@ import (
 	"github.com/refit-project/refit/internal/text"
 )
 
-// Some operators move a pod only when they see it being evicted, so a pod is asked
-// for now and then even while its budget is known to refuse.
-const askAgainAfter = 5 * time.Second
+// Some operators move a pod only when they see it being evicted, so a pod is asked for now and
+// then even while its budget is known to refuse: less often if other pods are on the move under it.
+const (
+	askAgainAfter   = 5 * time.Second
+	askAgainIfMoved = 30 * time.Second
+)
 
 type refused struct {
 	err error
 	at  time.Time
+	// version is that of the pod's budget then.
+	version string
 }
 
 // pass asks once for each pod that may go, and says what is left and why.
@@ -24,7 +29,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 	if err := d.refuse(pods, now); err != nil {
 		return "", err
 	}
-	v, causes, spent := cachedView(d.Hold.Cluster), map[*corev1.Pod]string{}, map[string]int32{}
+	v, causes := cachedView(d.Hold.Cluster), map[*corev1.Pod]string{}
 	v.reading = d.reading
 	var asked []*corev1.Pod
 	for _, pod := range pods {
@@ -36,7 +41,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 			d.heldBack = d.heldBack || pod.DeletionTimestamp == nil
 			continue
 		}
-		due, err := d.due(ctx, v, pod, now, spent)
+		due, err := d.due(ctx, v, pod, now)
 		if err != nil {
 			return "", err
 		}
@@ -61,7 +66,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 			covering, err := v.covering(ctx, pod)
 			key := text.List(budgetNames(covering), len(covering)) + last.err.Error()
 			if err == nil && explained[key] == "" {
-				explained[key], err = v.explain(ctx, last.err, covering)
+				explained[key], err = v.explain(ctx, last.err, pod, covering)
 			}
 			if causes[pod] = explained[key]; err != nil {
 				return "", err
@@ -105,17 +110,20 @@ func (d *drainer) holdBack(ctx context.Context, v *view, pod *corev1.Pod, now ti
 	return d.standIn(ctx, v, pod)
 }
 
-// due reports whether it is worth asking for the pod. Spent counts what this pass takes from each budget.
-func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Time, spent map[string]int32) (bool, error) {
+// due reports whether it is worth asking for the pod. The first time it is, to hear why not.
+func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Time) (bool, error) {
 	last, wasRefused := d.refused[pod.UID]
-	if !wasRefused || now.Sub(last.at) >= askAgainAfter {
-		return true, nil
+	waited := now.Sub(last.at)
+	if wasRefused && !byBudget(last.err) {
+		return waited >= askAgainAfter, nil
 	}
 	covering, err := v.covering(ctx, pod)
 	if err != nil || len(covering) != 1 {
-		return err == nil && len(covering) == 0 && byBudget(last.err), err
+		return !wasRefused || len(covering) == 0 || waited >= askAgainAfter, err
 	}
-	b := covering[0]
-	spent[b.String()]++
-	return byBudget(last.err) && (b.letsGo(pod) || spent[b.String()] <= b.Status.DisruptionsAllowed), nil
+	b, patience := covering[0], askAgainAfter
+	if b.ResourceVersion != last.version {
+		patience = askAgainIfMoved
+	}
+	return b.letsGo(pod) || d.Turns.take(b, pod, now) || !wasRefused || waited >= patience, nil
 }

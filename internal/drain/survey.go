@@ -13,7 +13,7 @@ import (
 // survey reads all budgets and workloads at once if the pods are those of several
 // nodes, so that a look at a whole cluster makes no request for each of them.
 func (v *view) survey(ctx context.Context, pods []corev1.Pod) error {
-	if oneNode(pods) {
+	if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName }) {
 		return nil
 	}
 	budgets, err := v.reading.Budgets(ctx, metav1.NamespaceAll)
@@ -26,8 +26,4 @@ func (v *view) survey(ctx context.Context, pods []corev1.Pod) error {
 	v.learn(budgets)
 	v.workloads, err = health.Controllers(ctx, v.cluster, pods)
 	return err
-}
-
-func oneNode(pods []corev1.Pod) bool {
-	return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName })
 }

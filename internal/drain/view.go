@@ -17,12 +17,12 @@ import (
 
 // view reads what lies around some pods, each thing at most once. It is for one look, by one goroutine.
 type view struct {
-	cluster           *cluster.Cluster
-	reading           *cluster.Reading
-	listBudgets       func(ctx context.Context, namespace string) ([]*policyv1.PodDisruptionBudget, error)
-	budgets           map[string][]budget
-	cachedControllers bool
-	workloads         map[types.UID]health.Controller
+	cluster *cluster.Cluster
+	reading *cluster.Reading
+	// cached lets the worker's cache answer for budgets and their pods, and cachedControllers for workloads too.
+	cached, cachedControllers bool
+	budgets                   map[string][]budget
+	workloads                 map[types.UID]health.Controller
 }
 
 type budget struct {
@@ -33,14 +33,13 @@ type budget struct {
 func (b budget) String() string { return b.Namespace + "/" + b.Name }
 
 func newView(c *cluster.Cluster) *view {
-	reading := c.Reading()
-	return &view{cluster: c, reading: reading, listBudgets: reading.Budgets, budgets: map[string][]budget{}, workloads: map[types.UID]health.Controller{}}
+	return &view{cluster: c, reading: c.Reading(), budgets: map[string][]budget{}, workloads: map[types.UID]health.Controller{}}
 }
 
 // cachedView is for a drain, where budgets are only hints: the API server applies them.
 func cachedView(c *cluster.Cluster) *view {
 	v := newView(c)
-	v.listBudgets = c.CachedBudgets
+	v.cached = true
 	return v
 }
 
@@ -50,7 +49,11 @@ func (v *view) covering(ctx context.Context, pod *corev1.Pod) ([]budget, error) 
 		return nil, nil
 	}
 	if _, read := v.budgets[pod.Namespace]; !read {
-		list, err := v.listBudgets(ctx, pod.Namespace)
+		listBudgets := v.reading.Budgets
+		if v.cached {
+			listBudgets = v.cluster.CachedBudgets
+		}
+		list, err := listBudgets(ctx, pod.Namespace)
 		if err != nil {
 			return nil, err
 		}
@@ -62,15 +65,29 @@ func (v *view) covering(ctx context.Context, pod *corev1.Pod) ([]budget, error) 
 
 func (v *view) learn(budgets []*policyv1.PodDisruptionBudget) {
 	for _, b := range budgets {
-		if selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector); err == nil {
+		if selector, err := selectorOf(b.Spec.Selector); err == nil {
 			v.budgets[b.Namespace] = append(v.budgets[b.Namespace], budget{b, selector})
 		}
 	}
 }
 
-// under returns all the pods that a budget counts, on any node.
-func (v *view) under(ctx context.Context, b budget) ([]corev1.Pod, error) {
-	pods, err := v.reading.Pods(ctx, b.Namespace, b.selector.String())
+// selectorOf spares the usual selector a validation that is slow, and that the API server has made.
+func selectorOf(s *metav1.LabelSelector) (labels.Selector, error) {
+	if s != nil && len(s.MatchExpressions) == 0 {
+		return labels.SelectorFromValidatedSet(s.MatchLabels), nil
+	}
+	return metav1.LabelSelectorAsSelector(s)
+}
+
+// under returns all the pods that a budget counts, on any node. One is among them.
+func (v *view) under(ctx context.Context, b budget, one *corev1.Pod) (pods []corev1.Pod, err error) {
+	cached := false
+	if v.cached {
+		pods, cached = health.CachedSiblings(v.cluster, one, b.Spec.Selector)
+	}
+	if !cached {
+		pods, err = v.reading.Pods(ctx, b.Namespace, b.selector.String())
+	}
 	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return finished(&pod) }), err
 }
 

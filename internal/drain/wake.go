@@ -41,7 +41,7 @@ func (d *drainer) worthALook(ctx context.Context) bool {
 			continue
 		}
 		if _, refused := d.refused[pod.UID]; refused {
-			if due, err := d.due(ctx, v, pod, time.Now(), map[string]int32{}); due || err != nil {
+			if due, err := d.due(ctx, v, pod, time.Now()); due || err != nil {
 				return true
 			}
 		}

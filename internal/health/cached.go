@@ -4,6 +4,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/mark"
@@ -19,11 +21,28 @@ func fromCache(w *cluster.Workload) Controller {
 // replica or a surged one, about which a caller needs more than the cache keeps.
 func CachedControllerOf(c *cluster.Cluster, pod *corev1.Pod) (_ Controller, cached bool) {
 	owner := cluster.Owner(pod)
+	if owner == nil {
+		return Controller{}, false
+	}
 	w := c.GlanceAtWorkload(owner.Kind, pod.Namespace, owner.Name)
 	if w == nil || owner.APIVersion != w.APIVersion || (w.Kind != "Deployment" && w.UID != owner.UID) || w.Wanted < 2 || w.Labels[mark.SurgeLabel] != "" {
 		return Controller{}, false
 	}
 	return fromCache(w), true
+}
+
+// CachedSiblings returns the pods of the pod's workload with no request, if selector is that workload's own.
+func CachedSiblings(c *cluster.Cluster, pod *corev1.Pod, selector *metav1.LabelSelector) (pods []corev1.Pod, cached bool) {
+	controller, cached := CachedControllerOf(c, pod)
+	if !cached || !equality.Semantic.DeepEqual(controller.selector, selector) {
+		return nil, false
+	}
+	found, live := c.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
+	pods = make([]corev1.Pod, len(found))
+	for i, sibling := range found {
+		pods[i] = *sibling
+	}
+	return pods, live && len(pods) > 0
 }
 
 func cachedController(c *cluster.Cluster, ref Ref) (_ Controller, cached bool) {

@@ -37,28 +37,48 @@ func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []strin
 	}
 	reading := c.Reading()
 	for _, w := range r.Workloads {
-		controller, s, err := inspect(ctx, reading, w.Ref, !trusted)
-		if err == nil {
-			lines, err = r.addLack(ctx, c, lines, w, controller, s)
+		lack, err := r.look(ctx, reading, w, false)
+		// One that the API server finds away is reason enough to go on waiting.
+		if lack != "" && !trusted && len(lines) == 0 {
+			lack, err = r.look(ctx, reading, w, true)
 		}
 		if err != nil {
 			return nil, err
+		}
+		if lack != "" {
+			lines = append(lines, lack)
 		}
 	}
 	return lines, nil
 }
 
-func (r *Returning) glance(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
-	for _, w := range r.Workloads {
-		if controller, s, cached := glance(c, w.Ref); cached && err == nil {
-			lines, err = r.addLack(ctx, c, lines, w, controller, s)
-		}
+func (r *Returning) look(ctx context.Context, reading *cluster.Reading, w Workload, fresh bool) (string, error) {
+	controller, s, err := inspect(ctx, reading, w.Ref, fresh)
+	if err != nil {
+		return "", err
 	}
-	return lines, err
+	return r.lack(ctx, reading.Cluster, w, controller, s)
 }
 
-// addLack adds a line unless the workload is back.
-func (r *Returning) addLack(ctx context.Context, c *cluster.Cluster, lines []string, w Workload, controller Controller, s standing) ([]string, error) {
+func (r *Returning) glance(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
+	for _, w := range r.Workloads {
+		controller, s, cached := glance(c, w.Ref)
+		if !cached {
+			continue
+		}
+		lack, err := r.lack(ctx, c, w, controller, s)
+		if err != nil {
+			return nil, err
+		}
+		if lack != "" {
+			lines = append(lines, lack)
+		}
+	}
+	return lines, nil
+}
+
+// lack is "" if the workload is back.
+func (r *Returning) lack(ctx context.Context, c *cluster.Cluster, w Workload, controller Controller, s standing) (string, error) {
 	want := r.Baseline.want(w.UID, w.Ready)
 	if controller.known || controller.gone {
 		want = min(want, controller.Replicas)
@@ -69,12 +89,12 @@ func (r *Returning) addLack(ctx context.Context, c *cluster.Cluster, lines []str
 		s.others, want = s.others[i:], max(want, s.available+1)
 	}
 	if s.available >= want || (!controller.known && deleted(ctx, c, w.Ref)) {
-		return lines, nil
+		return "", nil
 	}
 	if theirs, err := s.anotherTurns(ctx, c, w); theirs || err != nil {
-		return lines, err
+		return "", err
 	}
-	return append(lines, s.describe(w.Ref, want)), nil
+	return s.describe(w.Ref, want), nil
 }
 
 // anotherTurns is true if the node's own pods are back while another node is held. A pod with
@@ -83,6 +103,6 @@ func (s standing) anotherTurns(ctx context.Context, c *cluster.Cluster, w Worklo
 	if len(w.Pods) == 0 || slices.ContainsFunc(w.Pods, func(name string) bool { return !slices.Contains(s.up, name) }) {
 		return false, nil
 	}
-	held, err := c.CachedNodesWhere(ctx, false, func(node *corev1.Node) bool { return mark.On(node.Labels) })
-	return len(held) > 0, err
+	nodes, err := c.NodesInFlux(ctx, false)
+	return slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return mark.On(node.Labels) }), err
 }

@@ -1,8 +1,10 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -64,6 +66,7 @@ func count(controller Controller, pods []*corev1.Pod) (s standing) {
 			s.others = append(s.others, pod)
 		}
 	}
+	slices.SortFunc(s.others, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }) // the cache keeps no order
 	return s
 }
 

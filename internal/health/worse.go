@@ -36,7 +36,7 @@ func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, e
 	if len(w.suspects) == 0 {
 		return nil, nil
 	}
-	nodes, err := c.CachedNodesWhere(ctx, false, func(node *corev1.Node) bool { return mark.On(node.Labels) || NotReady(node) != "" })
+	nodes, err := c.NodesInFlux(ctx, false)
 	if err != nil {
 		return nil, err
 	}
@@ -78,9 +78,9 @@ func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, e
 
 // excused is true for a pod that another node's turn answers for, and for a DaemonSet's
 // on a node that is down, which counts against the roll's budget instead.
-func excused(pod *corev1.Pod, of Ref, nodes []corev1.Node) bool {
-	return slices.ContainsFunc(nodes, func(node corev1.Node) bool {
+func excused(pod *corev1.Pod, of Ref, nodes []*corev1.Node) bool {
+	return slices.ContainsFunc(nodes, func(node *corev1.Node) bool {
 		here := pod.Spec.NodeName == node.Name
-		return (mark.On(node.Labels) && (here || pod.Spec.NodeName == "")) || (here && of.Kind == "DaemonSet" && NotReady(&node) != "")
+		return ((here || pod.Spec.NodeName == "") && mark.On(node.Labels)) || (here && of.Kind == "DaemonSet" && NotReady(node) != "")
 	})
 }

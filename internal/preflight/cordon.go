@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,8 +30,7 @@ func BeforeCordon(ctx context.Context, in *cluster.Cluster, dir source.Dir, step
 	if err := c.foresee(ctx, step, pods, map[string]bool{node.Name: true}); err != nil {
 		return nil, err
 	}
-	// A budget that is spent just now may be so by this very roll.
-	return slices.DeleteFunc(c.sorted().Blockers(), func(f spec.Finding) bool { return f.ID == string(drain.BudgetSpent) }), c.outage
+	return c.sorted().Blockers(), c.outage
 }
 
 // node checks that a due node may go down at all.
@@ -77,7 +75,11 @@ func (c *checker) foresee(ctx context.Context, step *spec.Nodes, pods []corev1.P
 	if step.Surge != nil {
 		nodes = roll.WithTwins(nodes, due)
 	}
-	obstacles, err := drain.Foresee(ctx, c.Cluster, drain.NewPolicy(step.Drain), pods, nodes)
+	foresee := drain.Foresee
+	if c.again {
+		foresee = drain.Lasting
+	}
+	obstacles, err := foresee(ctx, c.Cluster, drain.NewPolicy(step.Drain), pods, nodes)
 	for _, o := range obstacles {
 		if o.Kind == drain.RightMissing {
 			c.lacks(o.Message, o.Remedy)
