@@ -36,28 +36,39 @@ func BenchmarkClusters(b *testing.B) {
 		first.must(fleets[i].refit(server, "run", "--detach", fleets[i].upgradeFile(name(i), version)))
 		return version
 	}
-	rollEight := func() error {
-		var group errgroup.Group
-		for i, f := range fleets[:8] {
-			file := f.upgradeFile(name(i), f.nextVersion())
-			group.Go(func() error { return f.refit(server, "run", file) })
+	rollEight := func() float64 {
+		var versions [8]string
+		seconds := first.seconds(func() error {
+			var group errgroup.Group
+			for i, f := range fleets[:8] {
+				versions[i] = f.nextVersion()
+				file := f.upgradeFile(name(i), versions[i])
+				group.Go(func() error { return f.refit(server, "run", file) })
+			}
+			return group.Wait()
+		})
+		for i, version := range versions {
+			fleets[i].wantRolled(version)
 		}
-		return group.Wait()
+		return seconds
 	}
 	frozen, gone := fleets[8], fleets[9]
+	// Their gates open during the outage, when a command that still needed the API server would fail its node.
+	frozen.setCommand(reportVersion + passGate)
+	gone.setCommand(reportVersion + passGate)
 	var calm, troubled samples
 	for range *runs {
 		openFrozen, openGone := frozen.closeGate(), gone.closeGate()
 		versions := []string{start(8), start(9)}
 		frozen.awaitStarted(versions[0], 1)
 		gone.awaitStarted(versions[1], 1)
-		calm = append(calm, first.seconds(rollEight))
+		calm = append(calm, rollEight())
 
 		first.must(frozen.FreezeAPIServer())
 		first.must(gone.StopAPIServer(first.ctx))
 		openFrozen()
 		openGone()
-		troubled = append(troubled, first.seconds(rollEight))
+		troubled = append(troubled, rollEight())
 
 		for i, f := range []*fleet{frozen, gone} {
 			f.must(f.StartAPIServer(f.ctx))

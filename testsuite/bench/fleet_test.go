@@ -29,13 +29,16 @@ func (s shape) String() string {
 	return fmt.Sprintf("%d nodes, %d pods, %d at a time", s.nodes, s.deployments*s.replicas, s.atOnce)
 }
 
-// nodeCommand is the same for every contender. It is the kubelet that reports a new version, so
-// the request isn't made as refit. A node waits while there is a file called gate.
-const nodeCommand = `#!/bin/sh
-set -e
-echo "$REFIT_NODE $REFIT_VERSION" >>%[1]s/started
+// nodeCommand is the same for every contender.
+const nodeCommand = passGate + "exec " + reportVersion
+
+// A node waits while there is a file called gate.
+const passGate = `echo "$REFIT_NODE $REFIT_VERSION" >>%[1]s/started
 while [ -e %[1]s/gate ]; do : >%[1]s/waiting-$REFIT_NODE; sleep 1; done
-exec kubectl --kubeconfig %[2]s --cache-dir %[1]s/cache patch node "$REFIT_NODE" --subresource status --type merge \
+`
+
+// It is the kubelet that reports a new version, so the request isn't made as refit.
+const reportVersion = `kubectl --kubeconfig %[2]s --cache-dir %[1]s/cache patch node "$REFIT_NODE" --subresource status --type merge \
 	--patch '{"status": {"nodeInfo": {"kubeletVersion": "'"$REFIT_VERSION"'"}}}'
 `
 
@@ -70,8 +73,12 @@ func newFleet(b *testing.B, s shape) *fleet {
 	f.must(f.Populate(f.ctx, nodes, workloads))
 	f.kubelets = startKubelets(f, nodes)
 	f.addAccount()
-	f.must(os.WriteFile(f.path("upgrade-node"), fmt.Appendf(nil, nodeCommand, f.dir, f.Kubeconfig), 0o700))
+	f.setCommand(nodeCommand)
 	return f
+}
+
+func (f *fleet) setCommand(script string) {
+	f.must(os.WriteFile(f.path("upgrade-node"), fmt.Appendf(nil, "#!/bin/sh\nset -e\n"+script, f.dir, f.Kubeconfig), 0o700))
 }
 
 func (f *fleet) must(err error) {

@@ -52,11 +52,12 @@ func (f *fleet) race(others ...contender) {
 	rows := [][]string{{"", "seconds", "of the script's", "evictions", "requests a node", "cluster's CPU s", "other CPU s"}}
 	for _, c := range all {
 		share := c.seconds.median() / all[0].seconds.median()
-		verdict := fmt.Sprintf(ratio, share)
+		verdict, evictions := fmt.Sprintf(ratio, share), c.evictions.spread(0)
 		if c.target > 0 {
 			verdict = against(ratio, share, c.target)
+			evictions += ", " + against(ratio, c.evictions.median()/all[0].evictions.median(), 1)
 		}
-		rows = append(rows, []string{c.name, c.seconds.spread(1), verdict, c.evictions.spread(0), c.requests.spread(0), c.clusterCPU.spread(0), c.otherCPU.spread(0)})
+		rows = append(rows, []string{c.name, c.seconds.spread(1), verdict, evictions, c.requests.spread(0), c.clusterCPU.spread(0), c.otherCPU.spread(0)})
 	}
 	printTable(fmt.Sprintf("%s; medians of %d", f.shape, *runs), rows...)
 }
