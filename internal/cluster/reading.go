@@ -3,12 +3,17 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 )
 
 // A Reading is a series of lists by one goroutine. The first of a kind misses no write, for which
@@ -18,6 +23,8 @@ type Reading struct {
 	// PodsVersion is that of the latest list of pods. Another reading may go on from it.
 	PodsVersion                      string
 	firstPodsVersion, budgetsVersion string
+	// behind is true once the API server's cache has failed to reach a version.
+	behind bool
 }
 
 // Reading starts one.
@@ -27,11 +34,22 @@ func (c *Cluster) Reading() *Reading { return &Reading{Cluster: c} }
 // whose pods don't change it stays false, since only a change tells the cache how far it has come.
 func (r *Reading) CaughtUp() bool { return r.watcher.pods.reached(r.firstPodsVersion) }
 
-func notOlderThan(version string) metav1.ListOptions {
-	if version == "" {
-		return metav1.ListOptions{}
+// list asks for nothing older than version, and otherwise for the latest. Before 1.31, or with no progress
+// notices from its store, an API server's cache reaches a version only when an object of that kind changes.
+func (r *Reading) list(ctx context.Context, api rest.Interface, resource, namespace, version string, options metav1.ListOptions, into runtime.Object) error {
+	request := func(options metav1.ListOptions) *rest.Request {
+		return api.Get().UseProtobufAsDefault().Namespace(namespace).Resource(resource).VersionedParams(&options, scheme.ParameterCodec)
 	}
-	return metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	if version != "" && !r.behind {
+		recent := options
+		recent.ResourceVersion, recent.ResourceVersionMatch = version, metav1.ResourceVersionMatchNotOlderThan
+		err := request(recent).MaxRetries(0).Do(ctx).Into(into)
+		if _, answered := errors.AsType[*apierrors.StatusError](err); !answered {
+			return err
+		}
+		r.behind = apierrors.IsTimeout(err)
+	}
+	return request(options).Do(ctx).Into(into)
 }
 
 // PodsOn lists a node's pods.
@@ -53,10 +71,8 @@ func (r *Reading) Pods(ctx context.Context, namespace, selector string) ([]corev
 }
 
 func (r *Reading) pods(ctx context.Context, namespace, byLabel, byField string) ([]corev1.Pod, error) {
-	options := notOlderThan(r.PodsVersion)
-	options.LabelSelector, options.FieldSelector = byLabel, byField
-	list, err := r.Client.CoreV1().Pods(namespace).List(ctx, options)
-	if err != nil {
+	list, options := &corev1.PodList{}, metav1.ListOptions{LabelSelector: byLabel, FieldSelector: byField}
+	if err := r.list(ctx, r.Client.CoreV1().RESTClient(), "pods", namespace, r.PodsVersion, options, list); err != nil {
 		return nil, err
 	}
 	r.PodsVersion, r.firstPodsVersion = list.ResourceVersion, cmp.Or(r.firstPodsVersion, list.ResourceVersion)
@@ -65,8 +81,8 @@ func (r *Reading) pods(ctx context.Context, namespace, byLabel, byField string) 
 
 // Budgets lists the disruption budgets in a namespace.
 func (r *Reading) Budgets(ctx context.Context, namespace string) ([]*policyv1.PodDisruptionBudget, error) {
-	list, err := r.Client.PolicyV1().PodDisruptionBudgets(namespace).List(ctx, notOlderThan(r.budgetsVersion))
-	if err != nil {
+	list := &policyv1.PodDisruptionBudgetList{}
+	if err := r.list(ctx, r.Client.PolicyV1().RESTClient(), "poddisruptionbudgets", namespace, r.budgetsVersion, metav1.ListOptions{}, list); err != nil {
 		return nil, fmt.Errorf("listing the disruption budgets in %s: %w", cmp.Or(namespace, "the cluster"), err)
 	}
 	r.budgetsVersion = list.ResourceVersion

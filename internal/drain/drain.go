@@ -52,8 +52,9 @@ type drainer struct {
 	Drain
 	// reading may lag behind the cluster, but lacks none of Present before it has gone.
 	reading *cluster.Reading
-	// seenAttached has the volumes that were found on the node.
+	// seenAttached has the volumes that the cache has had on the node. It has been trusted with them since volumesAsked.
 	seenAttached map[string]bool
+	volumesAsked time.Time
 	out          Drained
 	firstLook    bool
 	refused      map[types.UID]refused

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,8 +49,13 @@ func Volumes(ctx context.Context, c *cluster.Cluster, p Policy, pods []corev1.Po
 // goes down with them keeps their pods from starting elsewhere.
 func (d *drainer) attached(ctx context.Context) (string, error) {
 	obstacle, err := d.stillAttached(ctx, false)
-	// The cache shows that a volume has left only if it had that volume before.
-	if obstacle == "" && err == nil && len(d.seenAttached) < len(d.Volumes) {
+	if d.volumesAsked.IsZero() {
+		d.volumesAsked = time.Now()
+	}
+	// The cache shows that a volume has left only if it had that volume before. If its watch stalls, it never does.
+	unproven := obstacle == "" && len(d.seenAttached) < len(d.Volumes)
+	if err == nil && (unproven || (obstacle != "" && time.Since(d.volumesAsked) >= askAgainAfter)) {
+		d.volumesAsked = time.Now()
 		return d.stillAttached(ctx, true)
 	}
 	return obstacle, err
@@ -69,7 +75,9 @@ func (d *drainer) stillAttached(ctx context.Context, fresh bool) (string, error)
 		if volume == nil || !slices.Contains(d.Volumes, *volume) {
 			continue
 		}
-		d.seenAttached[*volume] = true
+		if !fresh {
+			d.seenAttached[*volume] = true
+		}
 		why := ""
 		if a.Status.DetachError != nil {
 			why = " (" + text.Clip(a.Status.DetachError.Message, 200) + ")"

@@ -40,7 +40,8 @@ func (d *drainer) worthALook(ctx context.Context) bool {
 		if !slices.ContainsFunc(there, func(other *corev1.Pod) bool { return other.UID == pod.UID }) {
 			continue
 		}
-		if _, refused := d.refused[pod.UID]; refused {
+		// A pod that something else has deleted must not take a turn.
+		if _, refused := d.refused[pod.UID]; refused && pod.DeletionTimestamp == nil {
 			if due, err := d.due(ctx, v, pod, time.Now()); due || err != nil {
 				return true
 			}

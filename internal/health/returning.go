@@ -15,6 +15,8 @@ type Returning struct {
 	Baseline  Baseline
 	Workloads []Workload
 	doubt     doubt
+	// back is true if the last look found all of them back.
+	back bool
 }
 
 // Topics are the changes that may bring the workloads back.
@@ -29,7 +31,8 @@ func (r *Returning) Topics() (topics []cluster.Topic) {
 // was short at the start need only be no worse than it was then. It names none only if all are back at once.
 func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []string, err error) {
 	// The cache can show that a workload is away, but may have yet to hear of an eviction.
-	trusted := !r.doubt.due()
+	// Nor may it overrule the last look, or a stalled one would break every spell of stableFor.
+	trusted := !r.doubt.due() && !r.back
 	if trusted {
 		if lines, err = r.glance(ctx, c); len(lines) > 0 || err != nil {
 			return lines, err
@@ -49,10 +52,15 @@ func (r *Returning) Look(ctx context.Context, c *cluster.Cluster) (lines []strin
 			lines = append(lines, lack)
 		}
 	}
+	r.back = len(lines) == 0
 	return lines, nil
 }
 
 func (r *Returning) look(ctx context.Context, reading *cluster.Reading, w Workload, fresh bool) (string, error) {
+	// Only the API server may lower the count that is waited for.
+	if controller, cached := cachedController(reading.Cluster, w.Ref); cached && controller.Replicas < w.Ready {
+		fresh = true
+	}
 	controller, s, err := inspect(ctx, reading, w.Ref, fresh)
 	if err != nil {
 		return "", err

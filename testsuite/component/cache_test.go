@@ -8,11 +8,17 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/cluster"
+	"github.com/refit-project/refit/internal/drain"
+	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/health"
+	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/testsuite/internal/lab"
 	"github.com/refit-project/refit/testsuite/internal/proxy"
 )
@@ -85,4 +91,67 @@ func TestOneListVouchesForACacheThatHasCaughtUp(t *testing.T) {
 	if made := w.proxy.Reads() - before; err != nil || len(workloads) != 3 || workloads[2].Ready != 2 || made != 0 {
 		t.Errorf("%d requests found %+v (%v)", made, workloads, err)
 	}
+}
+
+func TestAStalledWatchDoesNotHideThatAWorkloadIsBack(t *testing.T) {
+	w, ctx := watch(t), t.Context()
+	lab.Must(t, w.lab.Command("kubectl", "cordon", node).Run())
+	lab.Must(t, w.lab.Client.CoreV1().Pods("shop").DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "app=c"}))
+	lab.Must(t, lab.Await(ctx, "the cache to lose the pods", func(context.Context) error {
+		if len(w.GlanceAtPodsOn(node)) != 4 {
+			return errors.New("it has them")
+		}
+		return nil
+	}))
+	w.proxy.StallWatches()
+	lab.Must(t, w.lab.Command("kubectl", "uncordon", node).Run())
+	returning := health.Returning{Workloads: w.workloads}
+	lab.Must(t, await.Until(ctx, await.Wait{Failure: "it was not back", Timeout: 30 * time.Second, StableFor: time.Second}, func() (string, error) {
+		lines, err := returning.Look(ctx, w.Cluster)
+		return strings.Join(lines, "\n"), err
+	}))
+}
+
+func TestAStalledWatchDoesNotLowerTheCountThatIsWaitedFor(t *testing.T) {
+	w, ctx := watch(t), t.Context()
+	w.proxy.StallWatches()
+	lab.Must(t, w.lab.Command("kubectl", "cordon", node).Run())
+	lab.Must(t, w.lab.Command("kubectl", "-n", "shop", "scale", "deployment/c", "--replicas=3").Run())
+	w.workloads[2].Ready = 3
+	lines, err := (&health.Returning{Workloads: w.workloads}).Look(ctx, w.Cluster)
+	if err != nil || len(lines) != 1 || !strings.HasPrefix(lines[0], "Deployment shop/c: 2/3 ready") {
+		t.Errorf("it waits for %q (%v)", lines, err)
+	}
+}
+
+func TestAStalledWatchDoesNotDecideWhetherAVolumeHasLeft(t *testing.T) {
+	w, ctx := watch(t), t.Context()
+	attachments := w.lab.Client.StorageV1().VolumeAttachments()
+	attach := func(volume string) {
+		_, err := attachments.Create(ctx, &storagev1.VolumeAttachment{
+			ObjectMeta: metav1.ObjectMeta{Name: volume},
+			Spec:       storagev1.VolumeAttachmentSpec{Attacher: "disks.example.com", NodeName: node, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume}},
+		}, metav1.CreateOptions{})
+		lab.Must(t, err)
+	}
+	attach("gone")
+	lab.Must(t, lab.Await(ctx, "the cache to answer", func(ctx context.Context) error {
+		before := w.proxy.Reads()
+		if found, err := w.CachedAttachments(ctx, false, node); err != nil || len(found) == 0 || w.proxy.Reads() > before {
+			return errors.New("it doesn't")
+		}
+		return nil
+	}))
+	w.proxy.StallWatches()
+	lab.Must(t, attachments.Delete(ctx, "gone", metav1.DeleteOptions{}))
+	attach("unheard-of")
+	h := claim(t, w.Cluster, us)
+	lab.Must(t, cordon(t, h))
+	awaitVolume := func(volume string, timeout time.Duration) error {
+		noEvictions := drain.NewPolicy(spec.Drain{Enabled: new(false), Timeout: spec.Duration(timeout)})
+		_, err := drain.Drain{Hold: h, Policy: noEvictions, Volumes: []string{volume}}.Run(ctx)
+		return err
+	}
+	wantError(t, awaitVolume("unheard-of", 2*time.Second), fault.Failed, "volume unheard-of is still attached")
+	lab.Must(t, awaitVolume("gone", 20*time.Second))
 }
