@@ -24,6 +24,7 @@ type mirror struct {
 	source   *cache.ListWatch
 	informer cache.SharedIndexInformer
 	start    func()
+	silent   func() bool
 	// watching is true while a watch is open. An informer doesn't say when it
 	// is between watches, and backs off for up to a minute after an outage.
 	watching atomic.Bool
@@ -31,17 +32,17 @@ type mirror struct {
 	outdated atomic.Pointer[string]
 }
 
-// newMirror calls changed for each change from its start until ctx ends.
-func newMirror(ctx context.Context, api cache.Getter, resource string, kind runtime.Object, changed func(object any)) *mirror {
-	m := &mirror{resource: resource, source: cache.NewListWatchFromClient(api, resource, metav1.NamespaceAll, fields.Everything())}
+// newMirror tells w of each change from its start until ctx ends.
+func newMirror(ctx context.Context, w *watcher, api cache.Getter, resource string, kind runtime.Object) *mirror {
+	m := &mirror{resource: resource, source: cache.NewListWatchFromClient(api, resource, metav1.NamespaceAll, fields.Everything()), silent: w.silent}
 	tracked := &cache.ListWatch{ListWithContextFunc: m.source.ListWithContext, WatchFuncWithContext: m.watch}
 	m.informer = cache.NewSharedIndexInformer(tracked, kind, 0, cache.Indexers{byTopic: func(object any) ([]string, error) { return topicsOf(object), nil }})
 	// Both calls fail only on an informer that has been started.
 	_ = m.informer.SetTransform(func(object any) (any, error) { return trim(object), nil })
 	_, _ = m.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    changed,
-		UpdateFunc: func(_, object any) { changed(object) },
-		DeleteFunc: changed,
+		AddFunc:    w.notify,
+		UpdateFunc: func(_, object any) { w.notify(object) },
+		DeleteFunc: w.notify,
 	})
 	m.start = sync.OnceFunc(func() { go m.informer.RunWithContext(ctx) })
 	return m
@@ -72,7 +73,7 @@ func (w trackedWatch) Stop() {
 }
 
 func (m *mirror) live() bool {
-	if !m.informer.HasSynced() || !m.watching.Load() {
+	if !m.informer.HasSynced() || !m.watching.Load() || m.silent() {
 		return false
 	}
 	outdated := m.outdated.Load()

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -47,13 +48,14 @@ type watcher struct {
 
 	mu      sync.Mutex
 	waiters map[Topic]map[chan struct{}]bool
+	heard   time.Time
 }
 
 func newWatcher(client kubernetes.Interface) *watcher {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &watcher{stop: cancel, waiters: map[Topic]map[chan struct{}]bool{}}
 	of := func(api cache.Getter, resource string, kind runtime.Object) *mirror {
-		return newMirror(ctx, api, resource, kind, w.notify)
+		return newMirror(ctx, w, api, resource, kind)
 	}
 	core, apps := client.CoreV1().RESTClient(), client.AppsV1().RESTClient()
 	w.nodes, w.pods = of(core, "nodes", &corev1.Node{}), of(core, "pods", &corev1.Pod{})
@@ -71,10 +73,19 @@ func (w *watcher) start() {
 	}
 }
 
+// silent is true if no watch has had news for a while, so that all may have stalled. A cluster
+// that is really so quiet is small, and cheap to list.
+func (w *watcher) silent() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Since(w.heard) > 5*time.Second
+}
+
 func (w *watcher) notify(object any) {
 	topics := topicsOf(object)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.heard = time.Now()
 	for _, topic := range topics {
 		for wake := range w.waiters[Topic(topic)] {
 			select {

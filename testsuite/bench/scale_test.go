@@ -70,7 +70,7 @@ func (f *fleet) scale() (s scaled) {
 		f.b.Fatalf("the run has lost count: %+v", status)
 	}
 	h, nodes := f.histories(server), float64(f.nodes)
-	if f.shape == large && h.continued < 2 {
+	if f.shape == large && h.continued < 4 { // two of them come before the kill
 		f.b.Fatalf("the roll continued as new %d times, so not both before and after its faults", h.continued)
 	}
 	s.requests, s.cpuMillis = made.requests/nodes, 1000*(used.cpuSeconds+lost.cpuSeconds)/nodes

@@ -155,3 +155,15 @@ func TestAStalledWatchDoesNotDecideWhetherAVolumeHasLeft(t *testing.T) {
 	wantError(t, awaitVolume("unheard-of", 2*time.Second), fault.Failed, "volume unheard-of is still attached")
 	lab.Must(t, awaitVolume("gone", 20*time.Second))
 }
+
+func TestStalledWatchesDoNotHideANodeThatIsDownForLong(t *testing.T) {
+	w, ctx := watch(t), t.Context()
+	w.proxy.StallWatches()
+	lab.Must(t, w.lab.Command("kubectl", "patch", "node", node, "--subresource", "status", "--patch", `{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`).Run())
+	lab.Must(t, lab.Await(ctx, "the node to be seen down", func(ctx context.Context) error {
+		if nodes, err := w.NodesInFlux(ctx, false); err != nil || len(nodes) != 1 {
+			return fmt.Errorf("%d nodes are: %w", len(nodes), err)
+		}
+		return nil
+	}))
+}
