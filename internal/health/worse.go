@@ -59,7 +59,7 @@ func (w *Worse) Look(ctx context.Context, c *cluster.Cluster) (lines []string, e
 	// While another holds the wait up, the unsure ones have time to settle in the cache.
 	doubted := w.doubt.due() && len(still) > 0
 	if len(still) > 0 && !doubted {
-		w.suspects = append(still, unsure...)
+		w.suspects = slices.Concat(still, unsure)
 		return lines, nil
 	}
 	reading := c.Reading()

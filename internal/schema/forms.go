@@ -17,7 +17,7 @@ var (
 	versionForm  = form{`^([vV]?[0-9]+\.[0-9]+(\.[0-9]+([-+][0-9A-Za-z.+-]+)?)?)?$`, "Write a version such as v1.34.3, v1.34.3+k3s1 or 1.34."}
 	amountForm   = form{`^(0*[1-9][0-9]*|0*([1-9][0-9]?|100) *%)$`, "Write a whole number from 1, or a share from 1% to 100%."}
 	countForm    = form{`^0*[1-9][0-9]*$`, "Write a whole number from 1."}
-	booleanForm  = form{`^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`, "Write true or false."}
+	booleanForm  = form{`^(true|True|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`, "Write true or false."}
 	labelForm    = form{`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?$`, "Use at most 63 lower-case letters, digits and -."}
 	clockForm    = form{`^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$`, "Write a time of the 24-hour clock, such as 22:00."}
 	dayForm      = form{`^([Mm]on(day)?|[Tt]ue(sday)?|[Ww]ed(nesday)?|[Tt]hu(rsday)?|[Ff]ri(day)?|[Ss]at(urday)?|[Ss]un(day)?|MON|TUE|WED|THU|FRI|SAT|SUN)$`, "List each day by itself, from Mon to Sun."}

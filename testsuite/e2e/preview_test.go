@@ -114,7 +114,7 @@ func TestPlanShowsWhatEachStepWouldDo(t *testing.T) {
 	s.refit(2, "plan", file, "--kubeconfig", s.path("away")).wantOutput("cluster-unreachable", "terraform-destroys", "? → db 2.0.0")
 	s.refit(2, "plan", s.upgrade("nodes: {upgrade: {exec: [./missing.sh]}}"), "--kubeconfig", s.path("away")).wantOutput("cluster-unreachable", "program-missing")
 
-	broken := decode[spec.Plan](s.refit(2, "plan", s.upgrade("aproval: {}", "run: {exce: [a]}"), "--output=json")).Findings
+	broken := decode[spec.Plan](s.refit(2, "plan", s.upgrade("approvl: {}", "run: {exce: [a]}"), "--output=json")).Findings
 	if len(broken) < 2 || broken[0].ID != "file-invalid" || broken[0].Line != 8 || broken[len(broken)-1].Line != 9 {
 		t.Errorf("the findings of a file with two mistakes: %+v", broken)
 	}
