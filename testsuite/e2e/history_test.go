@@ -17,14 +17,18 @@ func (s *scene) histories(workflowID string) []*historypb.History {
 	s.must(err)
 	defer c.Close()
 	var all []*historypb.History
-	for ids := []string{workflowID}; len(ids) > 0; ids = ids[1:] {
+	type run struct{ workflowID, id string }
+	for runs := []run{{workflowID, ""}}; len(runs) > 0; runs = runs[1:] {
 		history := &historypb.History{}
-		for events := c.GetWorkflowHistory(s.ctx, ids[0], "", true, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		for events := c.GetWorkflowHistory(s.ctx, runs[0].workflowID, runs[0].id, true, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 			event, err := events.Next()
 			s.must(err)
 			history.Events = append(history.Events, event)
 			if child := event.GetChildWorkflowExecutionStartedEventAttributes(); child != nil {
-				ids = append(ids, child.GetWorkflowExecution().GetWorkflowId())
+				runs = append(runs, run{child.GetWorkflowExecution().GetWorkflowId(), ""})
+			}
+			if earlier := event.GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(); earlier != "" {
+				runs = append(runs, run{runs[0].workflowID, earlier})
 			}
 		}
 		all = append(all, history)

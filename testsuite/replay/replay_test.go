@@ -59,6 +59,8 @@ func TestEveryWorkflowHasHistories(t *testing.T) {
 		switch name {
 		case wire.WorkflowNotify: // one activity, with nothing after it
 			endings = endings[:1]
+		case wire.WorkflowNodesStep:
+			endings = append(endings, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW)
 		case spec.WorkflowRepair, "Delivery": // which a cancel doesn't stop, or nothing cancels
 		default:
 			endings = append(endings, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED)
