@@ -13,10 +13,16 @@ import (
 
 const defaultRecheck = 2 * time.Second
 
+// The longest gap is shorter where a look makes no request.
+const (
+	longestGap      = time.Second
+	longestCheapGap = 250 * time.Millisecond
+)
+
 // gap is the least time between two looks, so that a burst of changes leads to one. It grows
 // with the wait, which it lengthens by an eighth at most.
 func gap(waited time.Duration) time.Duration {
-	return min(max(waited/8, 5*time.Millisecond), 250*time.Millisecond)
+	return min(max(waited/8, 5*time.Millisecond), longestGap)
 }
 
 // Always is the Wake of a wait for what can't be watched.
@@ -36,7 +42,7 @@ type Wait struct {
 	StableFor time.Duration
 	// Wake asks for another look now. It may be nil.
 	Wake <-chan struct{}
-	// Worth, unless nil, is asked after each wake whether to look. It must be cheap.
+	// Worth, unless nil, is asked after each wake, and every 2 s, whether to look. It must be cheap.
 	Worth func() bool
 	// Recheck is the longest time between looks, in case a change is missed.
 	Recheck time.Duration
@@ -90,10 +96,14 @@ func Until(ctx context.Context, w Wait, look func() (obstacle string, err error)
 // rest returns at the first wake that is worth a look, or else at until.
 func (w Wait) rest(ctx context.Context, began, until time.Time) error {
 	for {
-		if err := sleep(ctx, min(time.Until(until), gap(time.Since(began))), nil); err != nil {
+		least, most := gap(time.Since(began)), time.Until(until)
+		if w.Worth != nil {
+			least, most = min(least, longestCheapGap), min(most, defaultRecheck)
+		}
+		if err := sleep(ctx, min(least, most), nil); err != nil {
 			return err
 		}
-		if err := sleep(ctx, time.Until(until), w.Wake); err != nil || w.Worth == nil || !time.Now().Before(until) || w.Worth() {
+		if err := sleep(ctx, most-least, w.Wake); err != nil || w.Worth == nil || !time.Now().Before(until) || w.Worth() {
 			return err
 		}
 	}
@@ -124,7 +134,7 @@ func Briskly(ctx context.Context, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := sleep(ctx, gap(time.Since(began)), nil); err != nil {
+		if err := sleep(ctx, min(gap(time.Since(began)), longestCheapGap), nil); err != nil {
 			return err
 		}
 	}

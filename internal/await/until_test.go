@@ -108,6 +108,23 @@ func TestAWakeThatIsNotWorthALookWaitsForTheRecheck(t *testing.T) {
 	})
 }
 
+func TestWorthIsAskedWithNoWakeToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		over := func() bool { return time.Since(start) >= 5*time.Second }
+		looks := 0
+		err := Until(t.Context(), Wait{Recheck: time.Minute, Worth: over}, func() (string, error) {
+			if looks++; over() {
+				return "", nil
+			}
+			return "in the way", nil
+		})
+		if took := time.Since(start); err != nil || looks != 2 || took != 3*defaultRecheck {
+			t.Errorf("it ended after %v and %d looks: %v", took, looks, err)
+		}
+	})
+}
+
 func TestPollingAddsAnEighthAtMostAndThenSlowsDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, work := range []time.Duration{40 * time.Millisecond, time.Second, time.Minute} {

@@ -43,7 +43,7 @@ func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time
 				if err != nil {
 					return err
 				}
-				if refusals[i] = (refused{refusal, now, before}); refusal == nil && turn+1 < len(queue) && time.Since(now) < patientFor {
+				if refusals[i] = (refused{refusal, now, before, now}); refusal == nil && turn+1 < len(queue) && time.Since(now) < patientFor {
 					d.awaitCount(ctx, pods[i], before)
 				}
 			}

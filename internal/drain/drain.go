@@ -83,7 +83,7 @@ func (d Drain) Run(ctx context.Context) (Drained, error) {
 		return Drained{}, err
 	}
 	wait := await.Wait{
-		Failure: "node " + node + " was not drained", Timeout: time.Duration(d.Policy.Timeout), Recheck: askAgainAfter,
+		Failure: "node " + node + " was not drained", Timeout: time.Duration(d.Policy.Timeout), Recheck: askAgainIfMoved,
 		Wake: c.Changes(ctx, topics...), Worth: func() bool { return r.worthALook(ctx) },
 	}
 	err = await.Until(ctx, wait, func() (string, error) { return r.look(ctx) })

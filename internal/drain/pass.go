@@ -20,8 +20,9 @@ const (
 type refused struct {
 	err error
 	at  time.Time
-	// version is that of the pod's budget then.
+	// version is that which the pod's budget has had since moved.
 	version string
+	moved   time.Time
 }
 
 // pass asks once for each pod that may go, and says what is left and why.
@@ -121,9 +122,10 @@ func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Ti
 	if err != nil || len(covering) != 1 {
 		return !wasRefused || len(covering) == 0 || waited >= askAgainAfter, err
 	}
-	b, patience := covering[0], askAgainAfter
-	if b.ResourceVersion != last.version {
-		patience = askAgainIfMoved
+	b := covering[0]
+	if wasRefused && b.ResourceVersion != last.version {
+		last.version, last.moved = b.ResourceVersion, now
+		d.refused[pod.UID] = last
 	}
-	return b.letsGo(pod) || d.Turns.take(b, pod, now) || !wasRefused || waited >= patience, nil
+	return b.letsGo(pod) || d.Turns.take(b, pod, now) || !wasRefused || now.Sub(last.moved) >= askAgainAfter || waited >= askAgainIfMoved, nil
 }

@@ -37,11 +37,16 @@ func (d *drainer) worthALook(ctx context.Context) bool {
 	there := d.Hold.Cluster.GlanceAtPodsOn(d.Hold.Node)
 	v, waiting := cachedView(d.Hold.Cluster), false
 	for _, pod := range d.left {
-		if !slices.ContainsFunc(there, func(other *corev1.Pod) bool { return other.UID == pod.UID }) {
+		i := slices.IndexFunc(there, func(other *corev1.Pod) bool { return other.UID == pod.UID })
+		if i < 0 {
 			continue
 		}
+		deletion := there[i].DeletionTimestamp
+		if deletion != nil && time.Now().After(deletion.Time) {
+			return true // it may be on a node that is down
+		}
 		// A pod that something else has deleted must not take a turn.
-		if _, refused := d.refused[pod.UID]; refused && pod.DeletionTimestamp == nil {
+		if _, refused := d.refused[pod.UID]; refused && deletion == nil {
 			if due, err := d.due(ctx, v, pod, time.Now()); due || err != nil {
 				return true
 			}

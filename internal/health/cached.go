@@ -62,14 +62,18 @@ func glance(c *cluster.Cluster, ref Ref) (_ Controller, _ standing, cached bool)
 
 // A doubt says when a wait that goes by the cache must ask the API server. A watch can
 // stall without breaking, and the cache knows a Deployment's pods only by their owner's name.
-type doubt struct{ since time.Time }
+type doubt struct{ began, next time.Time }
 
+// due is true after 5 s, and from then on whenever the wait has doubled, but at least every 30 s.
 func (d *doubt) due() bool {
-	const every = 5 * time.Second
-	first := d.since.IsZero()
-	if !first && time.Since(d.since) < every {
+	now := time.Now()
+	if now.Before(d.next) {
 		return false
 	}
-	d.since = time.Now()
+	first := d.began.IsZero()
+	if first {
+		d.began = now
+	}
+	d.next = now.Add(min(max(now.Sub(d.began), 5*time.Second), 30*time.Second))
 	return !first
 }

@@ -31,13 +31,15 @@ func BenchmarkScale(b *testing.B) {
 	printTable("From 20 or 100 nodes to 1,000",
 		[]string{"requests a node", against(ratio, of1000.requests/of100.requests, 1.25)},
 		[]string{"worker CPU a node", against(ratio, of1000.cpuMillis/of100.cpuMillis, 1.25)},
+		// That is the same work at any size, so it shows whether the machine has kept its speed.
+		[]string{"runner's and command's CPU a node", fmt.Sprintf(ratio, of1000.commandMillis/of100.commandMillis)},
 		[]string{"refit status", against(ratio, of1000.status.median()/of20.status.median(), 2)})
 }
 
 // scaled is one roll. Requests and CPU are for one node.
 type scaled struct {
-	seconds, requests, cpuMillis float64
-	plan, get, status            samples
+	seconds, requests, cpuMillis, commandMillis float64
+	plan, get, status                           samples
 }
 
 func (f *fleet) scale() (s scaled) {
@@ -74,11 +76,13 @@ func (f *fleet) scale() (s scaled) {
 		f.b.Fatalf("the roll continued as new %d times, so not both before and after its faults", h.continued)
 	}
 	s.requests, s.cpuMillis = made.requests/nodes, 1000*(used.cpuSeconds+lost.cpuSeconds)/nodes
+	s.commandMillis = 1000 * (used.childSeconds + lost.childSeconds) / nodes
 	printTable(f.shape.String(),
 		[]string{"seconds", fmt.Sprintf("%.0f", s.seconds)},
 		[]string{"evictions", fmt.Sprintf("%.0f", made.evictions)},
 		[]string{"requests a node", fmt.Sprintf("%.0f", s.requests)},
 		[]string{"worker CPU a node", fmt.Sprintf("%.0f ms", s.cpuMillis)},
+		[]string{"runner's and command's CPU a node", fmt.Sprintf("%.0f ms", s.commandMillis)},
 		[]string{"Temporal's CPU a node", fmt.Sprintf("%.0f ms", 1000*temporalCPU/nodes)},
 		[]string{"cluster's CPU a node", fmt.Sprintf("%.0f ms", 1000*made.clusterCPU/nodes)},
 		[]string{"worker's peak memory", against("%.0f MB", max(used.peakMB, lost.peakMB), 400)},
@@ -107,6 +111,7 @@ func (f *fleet) timeStatus(server *lab.Temporal) (seconds samples) {
 		}
 		return nil
 	}))
+	f.must(f.AwaitDeployments(f.ctx, ""))
 	for range 3 * *runs {
 		seconds = append(seconds, f.seconds(func() error { return f.refit(server, "status", lab.Context) }))
 	}

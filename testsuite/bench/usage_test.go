@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// usage is a process's own so far, without that of the commands that it started.
-type usage struct{ cpuSeconds, peakMB float64 }
+// usage is a process's so far. The CPU time of the children that it has reaped is apart from its own.
+type usage struct{ cpuSeconds, childSeconds, peakMB float64 }
 
 func (f *fleet) usageOf(pid int) usage {
 	process, err := procfs.NewProc(pid)
@@ -19,7 +19,8 @@ func (f *fleet) usageOf(pid int) usage {
 	f.must(err)
 	status, err := process.NewStatus()
 	f.must(err)
-	return usage{stat.CPUTime(), float64(status.VmHWM) / 1e6}
+	const ticksASecond = 100
+	return usage{stat.CPUTime(), float64(stat.CUTime+stat.CSTime) / ticksASecond, float64(status.VmHWM) / 1e6}
 }
 
 func (w worker) usage() usage { return w.f.usageOf(w.cmd.Process.Pid) }
