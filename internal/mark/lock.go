@@ -87,6 +87,8 @@ type Surge struct {
 	Name      string `json:"name"`
 	// Fence is that of the drained node's hold.
 	Fence string `json:"fence"`
+	// Version is the Deployment's, for which the raise was asked.
+	Version string `json:"version"`
 }
 
 func (s Surge) String() string { return s.Namespace + "/" + s.Name }

@@ -1,8 +1,8 @@
 // Package surge gives a Deployment of one replica a second one while its pod is moved.
 //
 // A surge is entered in the step's mark before the Deployment is written, and that write
-// holds only for the version that was read before the entry. Undoing a surge always changes
-// the Deployment, so a write from a worker that was frozen meanwhile fails at the API server.
+// holds only for the version in the entry. Undoing a surge always takes the Deployment
+// past that version, so a write from a worker that was frozen meanwhile fails at the API server.
 package surge
 
 import (
@@ -34,7 +34,7 @@ type Surger struct {
 
 // Raise asks for a second replica, unless the Deployment has changed since it was read.
 func (s Surger) Raise(ctx context.Context, d *appsv1.Deployment) error {
-	entry := mark.Surge{Namespace: d.Namespace, Name: d.Name, Fence: s.Fence}
+	entry := mark.Surge{Namespace: d.Namespace, Name: d.Name, Fence: s.Fence, Version: d.ResourceVersion}
 	// A cluster that refuses this write may refuse the undo too, and the entry would then keep it locked.
 	err := write(ctx, s.Lock.Cluster, d, &s.Fence, new(int32(2)), metav1.DryRunAll)
 	if (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && s.Lock.Cluster.Ready(ctx) {
@@ -108,7 +108,8 @@ func restore(ctx context.Context, c *cluster.Cluster, entry mark.Surge) (lowered
 			return false, err
 		}
 		switch label := d.Labels[mark.SurgeLabel]; {
-		case label == "":
+		// Only then could a late raise land. A late undo must not touch it, since it could die with the label set and no entry left.
+		case label == "" && d.ResourceVersion == entry.Version:
 			if err = write(ctx, c, d, new(touched), nil); err == nil {
 				continue
 			}

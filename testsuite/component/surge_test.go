@@ -67,3 +67,30 @@ func TestSurgesAndTheirSettle(t *testing.T) {
 		}
 	}
 }
+
+func TestALateUndoOfASurgeWritesNothing(t *testing.T) {
+	l, c := borrow(t, 1)
+	ctx, held := t.Context(), lock.Lock{Cluster: c, Owner: us}
+	lab.Must(t, held.Acquire(ctx))
+	_, err := held.OpenStep(ctx, mark.Step{Seq: 1})
+	lab.Must(t, err)
+	lab.Must(t, l.Deploy(ctx, lab.Workload{Namespace: "shop", Name: "cart", Replicas: 1}))
+	d, err := l.Client.AppsV1().Deployments("shop").Get(ctx, "cart", metav1.GetOptions{})
+	lab.Must(t, err)
+	surger := surge.Surger{Lock: held, Seq: 1, Fence: "fence"}
+	lab.Must(t, surger.Raise(ctx, d))
+
+	// The worker freezes just before its write, and wakes after the settle.
+	writes := 0
+	surger.Lock.Cluster = intercepted(t, c, func(r *http.Request) {
+		if r.Method == http.MethodPatch {
+			writes++
+			_, err := surge.Settle(ctx, held, 1)
+			lab.Must(t, err)
+		}
+	})
+	lab.Must(t, surger.Lower(ctx, func(mark.Surge) bool { return false }))
+	if writes != 1 {
+		t.Errorf("it asked for %d writes, want only the one that was in flight", writes)
+	}
+}
