@@ -41,13 +41,14 @@ func observe(ctx context.Context, r *cluster.Reading, controller Controller) (st
 	if controller.gone {
 		return standing{}, nil
 	}
-	selector := ""
-	if controller.known {
-		caughtUp := r.CaughtUp()
+	if controller.known && r.CaughtUp() {
 		pods, live := r.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
-		if s := count(controller, pods); caughtUp && live && s.available+len(s.others) >= controller.Replicas {
+		if s := count(controller, pods); live && s.available+len(s.others) >= controller.Replicas {
 			return s, nil
 		}
+	}
+	selector := ""
+	if controller.known {
 		selector = metav1.FormatLabelSelector(controller.selector)
 	}
 	pods, err := r.Pods(ctx, controller.Namespace, selector)

@@ -53,11 +53,7 @@ func isAutoscaler(pod corev1.Pod) bool { return strings.Contains(pod.Name, "clus
 func outTogether(queue []roll.Node, limit int, canary bool) (sets [][]string) {
 	up := slices.DeleteFunc(queue, func(node roll.Node) bool { return node.Down })
 	for _, batch := range (roll.Budget{Queue: up, Limit: limit, Canary: canary}).Batches() {
-		var names []string
-		for _, node := range batch.Nodes {
-			names = append(names, node.Name)
-		}
-		sets = append(sets, names)
+		sets = append(sets, roll.Names(batch.Nodes))
 	}
 	return sets
 }
