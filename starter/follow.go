@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -61,5 +62,15 @@ func (r Run) look(ctx context.Context, known spec.Status, show func(spec.Status)
 	repairing.Phase, repairing.Waiting = spec.PhaseCleaningUp, "waiting for workflow "+spec.RepairWorkflowID(r.Cluster)+", since "+s.Message
 	show(repairing)
 	repaired, err := repairSince(ctx, r.client, r.Cluster, s.EndedAt)
-	return withRepair(s, repaired), err
+	if s = withRepair(s, repaired); err != nil {
+		return s, err
+	}
+	var whole spec.Status
+	// An outage is waited out here, since another look could miss the repair that has just reported.
+	err = await.Quietly(ctx, followPause(0), func() (done bool, err error) {
+		var cleaningUp bool
+		whole, cleaningUp, err = r.withResets(ctx, s)
+		return err == nil && !cleaningUp, nil
+	})
+	return whole, err
 }

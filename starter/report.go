@@ -39,7 +39,8 @@ func (r Run) Report(ctx context.Context) (spec.Report, error) {
 	if !finished {
 		s.Message += r.repairHint()
 	}
-	return withRepair(s, repaired).Report(time.Now()), nil
+	s, _, err = r.withResets(ctx, withRepair(s, repaired))
+	return s.Report(time.Now()), err
 }
 
 func withRepair(s spec.Status, repaired spec.Repaired) spec.Status {

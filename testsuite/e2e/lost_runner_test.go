@@ -70,3 +70,21 @@ func TestTerminatedRunReportsWhatItsChildCouldNotSettle(t *testing.T) {
 
 	wantText(t, decode[spec.Status](run.wantSettled(3)).Message, "terminated", "the command for node worker-1 is unknown")
 }
+
+func TestAResetRunReportsWhatItsSuccessorCouldNotSettle(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	worker := s.serve()
+	s.pause("worker-1")
+	run := s.start("run", s.upgrade(rollNodes), "--output", "json")
+	run.awaitStart("worker-1")
+
+	run.signal(syscall.SIGSTOP) // or its own repair would come first
+	s.tool("temporal", "workflow", "reset", "--workflow-id", s.workflowID(), "--type", "LastWorkflowTask", "--reason", "test")
+	s.killAllBut(worker, run)
+	s.startProgram("temporal", "workflow", "result", "--workflow-id", s.workflowID()).wantExit(1)
+	run.signal(syscall.SIGCONT)
+
+	status := decode[spec.Status](run.wantSettled(3))
+	wantText(t, status.Message, "reset", "the command for node worker-1 is unknown")
+	wantText(t, s.refit(0, "report", s.name, "--run", status.RunID).stdout(), "the command for node worker-1 is unknown")
+}
