@@ -13,6 +13,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
+const stopTimeout = 30 * time.Second
+
 // spawn starts the server in a session of its own. It inherits the locked file and
 // writes its process ID there itself, so no crash of ours can leave it unrecorded.
 func (s *Server) spawn(program string, args []string) error {
@@ -57,21 +59,14 @@ func (s *Server) alive() bool {
 	return err == nil && !free
 }
 
-// stop ends the server and waits for it. Every commit is already on disk, so one that
-// lingers over its clients' long polls is killed.
+// stop kills the server and waits for it. Every commit is already on disk, and a graceful
+// stop would spend a second or two on long polls. The recorded process ID is trusted only
+// while the lock shows that its writer lives.
 func (s *Server) stop() error {
-	if s.signalAndWait(syscall.SIGTERM, 2*time.Second) || s.signalAndWait(syscall.SIGKILL, 30*time.Second) {
-		return nil
-	}
-	return fmt.Errorf("the local Temporal server did not stop: end the process whose ID is in %s", s.path(aliveLock))
-}
-
-// signalAndWait trusts the recorded process ID only while the lock shows that its writer lives.
-func (s *Server) signalAndWait(signal syscall.Signal, patience time.Duration) (gone bool) {
 	sent := false
-	for deadline := time.Now().Add(patience); s.alive(); time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(stopTimeout); s.alive(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
-			return false
+			return fmt.Errorf("the local Temporal server did not stop: end the process whose ID is in %s", s.path(aliveLock))
 		}
 		if sent {
 			continue
@@ -79,8 +74,8 @@ func (s *Server) signalAndWait(signal syscall.Signal, patience time.Duration) (g
 		text, _ := os.ReadFile(s.path(aliveLock))
 		if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
 			// The whole group, in case temporal on PATH is a version manager's wrapper.
-			sent = syscall.Kill(-pid, signal) == nil
+			sent = syscall.Kill(-pid, syscall.SIGKILL) == nil
 		}
 	}
-	return true
+	return nil
 }

@@ -45,6 +45,7 @@ func (s *Server) start(ctx context.Context, mayMove bool) error {
 	if err != nil {
 		return err
 	}
+	first := !Exists(s.dir)
 	for range startAttempts {
 		if mayMove {
 			if s.ports, err = s.ports.orFree(); err != nil {
@@ -62,11 +63,22 @@ func (s *Server) start(ctx context.Context, mayMove bool) error {
 		if err = s.awaitReady(ctx); err == nil {
 			return nil
 		}
-		if !errors.Is(err, errExited) {
-			return errors.Join(s.explain(err), s.stop())
+		stopErr := s.stop()
+		if first && stopErr == nil {
+			stopErr = s.removeDatabase()
+		}
+		if !errors.Is(err, errExited) || stopErr != nil {
+			return errors.Join(s.explain(err), stopErr)
 		}
 	}
 	return s.explain(err)
+}
+
+// removeDatabase is for one that has never been served. Temporal makes its tables
+// only in a new file, so one that was left half made would fail every later start.
+func (s *Server) removeDatabase() error {
+	database := s.path(databaseFile)
+	return errors.Join(os.RemoveAll(database+"-wal"), os.RemoveAll(database+"-shm"), os.RemoveAll(database+"-journal"), os.RemoveAll(database))
 }
 
 func (s *Server) arguments() []string {

@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/refit-project/refit/internal/await"
 	"github.com/refit-project/refit/internal/devserver"
 	"github.com/refit-project/refit/testsuite/internal/lab"
 	"github.com/refit-project/refit/testsuite/internal/tools"
@@ -175,4 +176,23 @@ func TestAnOrphanIsAdopted(t *testing.T) {
 	if devserver.Probe(t.Context(), s.Address) == nil {
 		t.Error("the adopted server runs after Close")
 	}
+}
+
+// The real program makes its tables within a few milliseconds of the file, so a script stands in for one that is caught between.
+func TestAnInterruptedFirstStartLeavesAUsableFolder(t *testing.T) {
+	dir, slow := isolate(t), t.TempDir()
+	lab.Must(t, os.WriteFile(filepath.Join(slow, "temporal"), []byte("#!/bin/sh\n: >temporal.db\nexec /bin/sleep 600\n"), 0o700))
+	path := os.Getenv("PATH")
+	t.Setenv("PATH", slow)
+	ctx, interrupt := context.WithCancel(t.Context())
+	go func() {
+		defer interrupt()
+		_ = await.Briskly(ctx, func() (bool, error) { return devserver.Exists(dir), nil }) // it ends with the test
+	}()
+	if _, err := devserver.Open(ctx, dir, zaptest.NewLogger(t)); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the start was not interrupted: %v", err)
+	}
+
+	t.Setenv("PATH", path)
+	identify(t, open(t, dir))
 }
