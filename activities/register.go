@@ -4,6 +4,7 @@ package activities
 
 import (
 	"os"
+	"sync/atomic"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
@@ -24,6 +25,7 @@ type set struct {
 	// secrets are redacted from all that leaves the worker.
 	secrets redact.Secrets
 	turns   drain.Turns
+	running atomic.Int64
 }
 
 // Register adds one cluster's activities to r. It is for package worker, which

@@ -3,7 +3,6 @@ package activities
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -16,10 +15,7 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-const (
-	heartbeatEvery = 500 * time.Millisecond
-	maxMessageSize = 16 << 10
-)
+const maxMessageSize = 16 << 10
 
 type handler[I, O any] = func(context.Context, I) (O, error)
 
@@ -46,7 +42,7 @@ func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
 		beating := make(chan struct{})
 		go func() {
 			defer close(beating)
-			heartbeat(ctx, attempt, progress, mayLeave, leave)
+			s.heartbeat(ctx, attempt, progress, mayLeave, leave)
 		}()
 		conclude := s.tellRun(attempt, in, progress)
 		defer func() {
@@ -67,25 +63,6 @@ func wrap[I, O any](s *set, mayLeave handOver, fn handler[I, O]) handler[I, O] {
 			*dir = s.checkouts().Locate(*dir)
 		}
 		return fn(ctx, in)
-	}
-}
-
-func heartbeat(ctx, attempt context.Context, progress func() await.Progress, mayLeave handOver, leave func()) {
-	ticker := time.NewTicker(heartbeatEvery)
-	defer ticker.Stop()
-	stop, stopping := activity.GetWorkerStopChannel(attempt), false
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-stop:
-			stop, stopping = nil, true
-		case <-ticker.C:
-			activity.RecordHeartbeat(attempt, progress())
-		}
-		if stopping && mayLeave() {
-			leave()
-		}
 	}
 }
 
