@@ -48,6 +48,9 @@ func Say(ctx context.Context, waiting string) {
 	t.set(Progress{Waiting: waiting, Spent: t.Progress().Spent})
 }
 
+// Began is when the timeout of the next wait starts: now, less what an earlier attempt has spent.
+func Began(ctx context.Context) time.Time { return time.Now().Add(-tracker(ctx).Progress().Spent) }
+
 func tracker(ctx context.Context) *Tracker {
 	if t, ok := ctx.Value(trackerKey{}).(*Tracker); ok {
 		return t

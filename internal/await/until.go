@@ -51,9 +51,7 @@ type Wait struct {
 // Until calls look until it names no obstacle. An error from look ends the wait
 // at once. A timeout is a final error that quotes the last obstacle.
 func Until(ctx context.Context, w Wait, look func() (obstacle string, err error)) error {
-	t := tracker(ctx)
-	start := time.Now().Add(-t.Progress().Spent)
-	began := time.Now()
+	t, start, began := tracker(ctx), Began(ctx), time.Now()
 	var clearSince time.Time
 	for {
 		obstacle, err := look()

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -100,14 +101,11 @@ func about[T any](m *mirror, topic Topic) (objects []*T, live bool) {
 
 // all returns what keep picks: from the cache while its watch is up, and from the API server otherwise or if fresh.
 func all[T any](ctx context.Context, m *mirror, fresh bool, keep func(*T) bool) (objects []T, err error) {
-	add := func(object any) {
-		if typed := object.(*T); keep(typed) {
-			objects = append(objects, *typed)
-		}
-	}
 	if !fresh && m.live() {
-		for _, object := range m.informer.GetStore().List() {
-			add(object)
+		kept := slices.DeleteFunc(m.informer.GetStore().List(), func(object any) bool { return !keep(object.(*T)) })
+		objects = make([]T, len(kept)) // growing it would copy a large cluster's nodes several times over
+		for i, object := range kept {
+			objects[i] = *object.(*T)
 		}
 		return objects, nil
 	}
@@ -118,7 +116,9 @@ func all[T any](ctx context.Context, m *mirror, fresh bool, keep func(*T) bool) 
 		return nil, fmt.Errorf("listing %s: %w", m.resource, err)
 	}
 	err = meta.EachListItem(list, func(object runtime.Object) error {
-		add(trim(object))
+		if typed := trim(object).(*T); keep(typed) {
+			objects = append(objects, *typed)
+		}
 		return nil
 	})
 	return objects, err

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/refit-project/refit/internal/await"
 )
@@ -14,11 +15,11 @@ const (
 	parallelEvictions = 8
 	// A pass is short, since the hold is checked only between two of them.
 	patientFor    = time.Second
-	countedWithin = 100 * time.Millisecond
+	countedWithin = 150 * time.Millisecond
 )
 
-// ask takes the pods of one budget in turn. An eviction writes to the budget, and so
-// does the controller after it. The API server makes the loser of a race wait half a second.
+// ask takes the pods of one budget in turn. An eviction writes to the budget, and so does the controller
+// after it, and again when the replacement is ready. The API server makes the loser of a race wait half a second.
 func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time.Time) error {
 	queues := map[string][]int{}
 	for i, pod := range pods {
@@ -37,14 +38,19 @@ func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time
 	group.SetLimit(parallelEvictions)
 	for _, queue := range queues {
 		group.Go(func() error {
+			quick := true // until a replacement has shown that it takes its time
 			for turn, i := range queue {
-				before, _ := d.counted(ctx, pods[i])
+				before := d.budgetOf(ctx, pods[i]).ResourceVersion
 				refusal, err := d.remove(ctx, pods[i])
 				if err != nil {
 					return err
 				}
-				if refusals[i] = (refused{refusal, now, before, now}); refusal == nil && turn+1 < len(queue) && time.Since(now) < patientFor {
-					d.awaitCount(ctx, pods[i], before)
+				if refusals[i] = (refused{refusal, now, before, now}); refusal != nil {
+					continue
+				}
+				d.Turns.gone(pods[i].UID)
+				if turn+1 < len(queue) && time.Since(now) < patientFor {
+					quick = d.awaitCount(ctx, pods[i], before, quick) && quick
 				}
 			}
 			return nil
@@ -59,22 +65,23 @@ func (d *drainer) ask(ctx context.Context, v *view, pods []*corev1.Pod, now time
 	return err
 }
 
-// awaitCount gives the controller a moment to count an eviction.
-func (d *drainer) awaitCount(ctx context.Context, pod *corev1.Pod, before string) {
+// awaitCount gives the controller a moment to count an eviction, and if asked its replacement. Giving up costs only time.
+func (d *drainer) awaitCount(ctx context.Context, pod *corev1.Pod, before string, replaced bool) (inTime bool) {
 	ctx, cancel := context.WithTimeout(ctx, countedWithin)
 	defer cancel()
-	_ = await.Briskly(ctx, func() (bool, error) { // going on early costs only time
-		version, counted := d.counted(ctx, pod)
-		return version == "" || (counted && version != before), nil
-	})
+	return await.Briskly(ctx, func() (bool, error) {
+		b := d.budgetOf(ctx, pod)
+		_, pending := b.Status.DisruptedPods[pod.Name]
+		counted := b.ResourceVersion != before && !pending
+		return b.ResourceVersion == "" || (counted && (!replaced || b.Status.CurrentHealthy >= b.Status.ExpectedPods)), nil
+	}) == nil
 }
 
-// counted returns the version of the pod's budget, and whether that has no eviction of the pod left to count.
-func (d *drainer) counted(ctx context.Context, pod *corev1.Pod) (version string, _ bool) {
+// budgetOf returns an empty budget if none is known.
+func (d *drainer) budgetOf(ctx context.Context, pod *corev1.Pod) *policyv1.PodDisruptionBudget {
 	covering, err := cachedView(d.Hold.Cluster).covering(ctx, pod)
 	if err != nil || len(covering) == 0 {
-		return "", false
+		return &policyv1.PodDisruptionBudget{}
 	}
-	_, pending := covering[0].Status.DisruptedPods[pod.Name]
-	return covering[0].ResourceVersion, !pending
+	return covering[0].PodDisruptionBudget
 }

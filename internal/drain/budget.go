@@ -51,6 +51,11 @@ func (b budget) letsGo(pod *corev1.Pod) bool {
 	return !podutils.IsPodReady(pod) && (always || (b.Status.CurrentHealthy >= b.Status.DesiredHealthy && b.Status.DesiredHealthy > 0))
 }
 
+// awaitsOthers is true for a budget that has no room while some of its pods are down.
+func (b budget) awaitsOthers() bool {
+	return b.Status.DisruptionsAllowed == 0 && b.Status.CurrentHealthy < b.Status.ExpectedPods
+}
+
 // isBlank is true for a budget with no number. Kubernetes takes one, and then allows no eviction.
 func (b budget) isBlank() bool { return b.Spec.MinAvailable == nil && b.Spec.MaxUnavailable == nil }
 
@@ -149,10 +154,10 @@ func (f *foresight) stranded(ctx context.Context, pods []*corev1.Pod) (most []*c
 }
 
 // wanted counts the pods that there are meant to be.
-func (f *foresight) wanted(ctx context.Context, pods []corev1.Pod) (total int, err error) {
+func (f *foresight) wanted(ctx context.Context, pods []*corev1.Pod) (total int, err error) {
 	counted := map[types.UID]bool{}
-	for i := range pods {
-		controller, err := f.controller(ctx, &pods[i])
+	for _, pod := range pods {
+		controller, err := f.controller(ctx, pod)
 		switch {
 		case err != nil:
 			return 0, err
@@ -166,21 +171,21 @@ func (f *foresight) wanted(ctx context.Context, pods []corev1.Pod) (total int, e
 }
 
 // broken leaves out the pods of nodes that are down, which go first and may be mended by their upgrade.
-func (f *foresight) broken(pods []corev1.Pod) []corev1.Pod {
-	return slices.DeleteFunc(unready(pods), func(pod corev1.Pod) bool {
+func (f *foresight) broken(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(unready(pods), func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil ||
 			slices.ContainsFunc(f.nodes, func(node corev1.Node) bool { return node.Name == pod.Spec.NodeName && health.NotReady(&node) != "" })
 	})
 }
 
-func unready(pods []corev1.Pod) []corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && podutils.IsPodReady(&pod) })
+func unready(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && podutils.IsPodReady(pod) })
 }
 
-func troubles(pods []corev1.Pod) string {
+func troubles(pods []*corev1.Pod) string {
 	lines := make([]string, len(pods))
 	for i := range pods {
-		lines[i] = fmt.Sprintf("%s is %s", pods[i].Name, health.PodTrouble(&pods[i]))
+		lines[i] = fmt.Sprintf("%s is %s", pods[i].Name, health.PodTrouble(pods[i]))
 	}
 	return text.List(lines, 2)
 }

@@ -50,6 +50,8 @@ type Drained struct {
 
 type drainer struct {
 	Drain
+	// began is the drain's place in line, which a retry keeps.
+	began time.Time
 	// reading may lag behind the cluster, but lacks none of Present before it has gone.
 	reading *cluster.Reading
 	// seenAttached has the volumes that the cache has had on the node. It has been trusted with them since volumesAsked.
@@ -69,8 +71,9 @@ type drainer struct {
 // carries on. If it is interrupted, an extra replica is left for that or for the step's settle.
 func (d Drain) Run(ctx context.Context) (Drained, error) {
 	c, node := d.Hold.Cluster, d.Hold.Node
-	r := &drainer{Drain: d, reading: c.Reading(), firstLook: true, refused: map[types.UID]refused{}, seenAttached: map[string]bool{}}
+	r := &drainer{Drain: d, began: await.Began(ctx), reading: c.Reading(), firstLook: true, refused: map[types.UID]refused{}, seenAttached: map[string]bool{}}
 	r.reading.PodsVersion, r.Turns = d.Listed, cmp.Or(d.Turns, &Turns{})
+	defer r.Turns.leave(node)
 	pods, err := r.reading.PodsOn(ctx, node)
 	if err == nil {
 		_, err = r.stillAttached(ctx, false)

@@ -41,8 +41,21 @@ func (d *drainer) remove(ctx context.Context, pod *corev1.Pod) (refusal, err err
 	return err, nil
 }
 
+// These stand for the refusal of an eviction that was not worth asking for.
+var (
+	errNoRoom = errors.New("the disruption budget has no room")
+	errBehind = errors.New("an older drain has the disruption budget's room")
+)
+
+func (b budget) whyNoTurn(behind bool) error {
+	if behind && b.Status.DisruptionsAllowed > 0 {
+		return errBehind
+	}
+	return errNoRoom
+}
+
 func byBudget(refusal error) bool {
-	return apierrors.HasStatusCause(refusal, policyv1.DisruptionBudgetCause)
+	return errors.Is(refusal, errNoRoom) || errors.Is(refusal, errBehind) || apierrors.HasStatusCause(refusal, policyv1.DisruptionBudgetCause)
 }
 
 // explain words the API server's no. Webhooks say no too, often only for a while.
@@ -53,6 +66,9 @@ func (v *view) explain(ctx context.Context, refusal error, pod *corev1.Pod, cove
 	if len(covering) == 0 || !byBudget(refusal) {
 		return "eviction refused: " + text.Clip(strings.TrimRight(refusal.Error(), ". \n"), 400) + ". If that lasts, ask whoever runs what refuses it", nil
 	}
+	if errors.Is(refusal, errBehind) {
+		return fmt.Sprintf("waiting on PodDisruptionBudget %s, where it is the turn of another node's drain", covering[0]), nil
+	}
 	return v.explainBudget(ctx, covering[0], pod)
 }
 
@@ -62,7 +78,7 @@ func (v *view) explainBudget(ctx context.Context, b budget, refused *corev1.Pod)
 	}
 	cause := fmt.Sprintf("waiting on PodDisruptionBudget %s, which needs %s and has %d", b, text.Count(int(b.Status.DesiredHealthy), "healthy pod"), b.Status.CurrentHealthy)
 	pods, err := v.under(ctx, b, refused)
-	missing := slices.DeleteFunc(unready(pods), func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	missing := slices.DeleteFunc(unready(pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	if len(missing) == 0 {
 		return cause + ". If that lasts, add a replica or loosen the budget", err
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubectl/pkg/util/podutils"
 
+	"github.com/refit-project/refit/internal/cluster"
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/mark"
 	"github.com/refit-project/refit/internal/surge"
@@ -60,7 +61,7 @@ func (d *drainer) standIn(ctx context.Context, v *view, pod *corev1.Pod) (string
 func (d *drainer) awaitTwin(ctx context.Context, deployment *appsv1.Deployment, observed bool) (string, error) {
 	twins, err := d.twins(ctx, deployment)
 	waiting := fmt.Sprintf("waiting for a second replica of Deployment %s/%s", deployment.Namespace, deployment.Name)
-	switch missing := unready(twins); {
+	switch missing := unready(cluster.Pointers(twins)); {
 	case err != nil || (observed && deployment.Status.AvailableReplicas > 1 && len(missing) < len(twins)):
 		return "", err
 	case len(missing) > 0:

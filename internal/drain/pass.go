@@ -5,9 +5,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/fault"
 	"github.com/refit-project/refit/internal/text"
+	"github.com/refit-project/refit/spec"
 )
 
 // Some operators move a pod only when they see it being evicted, so a pod is asked for now and
@@ -53,6 +55,7 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 	if err := d.ask(ctx, v, asked, now); err != nil {
 		return "", err
 	}
+	d.leaveLines(causes)
 	explained := map[string]string{}
 	for _, pod := range pods {
 		last, isRefused := d.refused[pod.UID]
@@ -75,6 +78,17 @@ func (d *drainer) pass(ctx context.Context, pods []*corev1.Pod, now time.Time) (
 		}
 	}
 	return describe(causes), nil
+}
+
+// leaveLines keeps a place only for the pods that nothing but a budget holds back.
+func (d *drainer) leaveLines(causes map[*corev1.Pod]string) {
+	var waiting []types.UID
+	for pod, cause := range causes {
+		if cause == "" && byBudget(d.refused[pod.UID].err) {
+			waiting = append(waiting, pod.UID)
+		}
+	}
+	d.Turns.leave(d.Hold.Node, waiting...)
 }
 
 // refuse fails for good, before any eviction, if one would lose a pod or its data.
@@ -111,7 +125,7 @@ func (d *drainer) holdBack(ctx context.Context, v *view, pod *corev1.Pod, now ti
 	return d.standIn(ctx, v, pod)
 }
 
-// due reports whether it is worth asking for the pod. The first time it is, to hear why not.
+// due reports whether it is worth asking for the pod. The first time it is, to hear why not, unless that is plain.
 func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Time) (bool, error) {
 	last, wasRefused := d.refused[pod.UID]
 	waited := now.Sub(last.at)
@@ -123,9 +137,18 @@ func (d *drainer) due(ctx context.Context, v *view, pod *corev1.Pod, now time.Ti
 		return !wasRefused || len(covering) == 0 || waited >= askAgainAfter, err
 	}
 	b := covering[0]
-	if wasRefused && b.ResourceVersion != last.version {
-		last.version, last.moved = b.ResourceVersion, now
-		d.refused[pod.UID] = last
+	if b.letsGo(pod) {
+		return true, nil
 	}
-	return b.letsGo(pod) || d.Turns.take(b, pod, now) || !wasRefused || now.Sub(last.moved) >= askAgainAfter || waited >= askAgainIfMoved, nil
+	turn, behind := d.Turns.take(b, pod.UID, place{d.Hold.Node, d.began, now})
+	// A pod that the timeout would delete must have been asked for.
+	if !wasRefused && d.Policy.OnTimeout != spec.OnTimeoutDelete && (behind || b.awaitsOthers()) {
+		d.refused[pod.UID] = refused{b.whyNoTurn(behind), now, b.ResourceVersion, now}
+		return false, nil
+	}
+	if wasRefused && b.ResourceVersion != last.version {
+		d.refused[pod.UID] = refused{b.whyNoTurn(behind), last.at, b.ResourceVersion, now}
+		last.moved = now
+	}
+	return turn || !wasRefused || now.Sub(last.moved) >= askAgainAfter || waited >= askAgainIfMoved, nil
 }

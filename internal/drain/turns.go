@@ -1,49 +1,95 @@
 package drain
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// A turn that has not led to an eviction by now is given to another pod.
-const turnLasts = 2 * time.Second
+const (
+	// A turn that has not led to an eviction by now is given to another pod.
+	turnLasts = 2 * time.Second
+	// A drain asks for its turns at least every 2 s, so one that is silent for this long is stuck.
+	placeLasts = 5 * time.Second
+)
 
-// Turns shares out the room in each budget among the drains of one cluster. Otherwise all of them
-// would ask whenever a budget has room for one. The zero value is ready for use.
+// Turns shares out the room in each budget among the drains of one cluster, the oldest first. Otherwise all of them
+// would ask whenever a budget has room for one, and the same one could lose until its timeout. The zero value is ready for use.
 type Turns struct {
 	mu    sync.Mutex
-	given map[string]round
+	lines map[string]*line
 }
 
-// A round has the pods that may use the room in one version of a budget.
-type round struct {
+// A line has the pods that wait for room in one budget.
+type line struct {
+	waiting map[types.UID]place
+	// given has the pods that may use the room in one version of the budget, as of began.
+	given   []types.UID
 	version string
 	began   time.Time
-	pods    []types.UID
 }
 
-// take reports whether the pod has a turn, and gives it one if any is left.
-func (t *Turns) take(b budget, pod *corev1.Pod, now time.Time) bool {
+// A place is that of all of a drain's pods.
+type place struct {
+	node        string
+	since, seen time.Time
+}
+
+// take reports whether the pod has a turn, and gives it one if older drains leave any. Otherwise behind says
+// whether an older drain's pod is in line. A pod stays in line until it has gone, since a turn may lapse before it is used.
+func (t *Turns) take(b budget, pod types.UID, at place) (turn, behind bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r := t.given[b.String()]
-	if r.version != b.ResourceVersion || now.Sub(r.began) > turnLasts {
-		r = round{version: b.ResourceVersion, began: now}
+	l := t.line(b.String())
+	if l.version != b.ResourceVersion || at.seen.Sub(l.began) > turnLasts {
+		l.given, l.version, l.began = nil, b.ResourceVersion, at.seen
 	}
-	if slices.Contains(r.pods, pod.UID) {
-		return true
+	l.waiting[pod] = at
+	if slices.Contains(l.given, pod) {
+		return true, false
 	}
-	if len(r.pods) >= int(b.Status.DisruptionsAllowed) {
-		return false
+	room := int(b.Status.DisruptionsAllowed) - len(l.given)
+	for uid, other := range l.waiting {
+		if other.since.Before(at.since) && at.seen.Sub(other.seen) < placeLasts {
+			if behind = true; !slices.Contains(l.given, uid) {
+				room--
+			}
+		}
 	}
-	if t.given == nil {
-		t.given = map[string]round{}
+	if room <= 0 {
+		return false, behind
 	}
-	r.pods = append(r.pods, pod.UID)
-	t.given[b.String()] = r
-	return true
+	l.given = append(l.given, pod)
+	return true, false
+}
+
+func (t *Turns) line(budget string) *line {
+	if t.lines == nil {
+		t.lines = map[string]*line{}
+	}
+	if t.lines[budget] == nil {
+		t.lines[budget] = &line{waiting: map[types.UID]place{}}
+	}
+	return t.lines[budget]
+}
+
+// gone takes an evicted pod out of line.
+func (t *Turns) gone(pod types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, l := range t.lines {
+		delete(l.waiting, pod)
+	}
+}
+
+// leave takes the node's pods out of every line, except those that still wait.
+func (t *Turns) leave(node string, except ...types.UID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, l := range t.lines {
+		maps.DeleteFunc(l.waiting, func(pod types.UID, at place) bool { return at.node == node && !slices.Contains(except, pod) })
+	}
 }

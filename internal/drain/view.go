@@ -80,15 +80,17 @@ func selectorOf(s *metav1.LabelSelector) (labels.Selector, error) {
 }
 
 // under returns all the pods that a budget counts, on any node. One is among them.
-func (v *view) under(ctx context.Context, b budget, one *corev1.Pod) (pods []corev1.Pod, err error) {
+func (v *view) under(ctx context.Context, b budget, one *corev1.Pod) (pods []*corev1.Pod, err error) {
 	cached := false
 	if v.cached {
 		pods, cached = health.CachedSiblings(v.cluster, one, b.Spec.Selector)
 	}
 	if !cached {
-		pods, err = v.reading.Pods(ctx, b.Namespace, b.selector.String())
+		var listed []corev1.Pod
+		listed, err = v.reading.Pods(ctx, b.Namespace, b.selector.String())
+		pods = cluster.Pointers(listed)
 	}
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return finished(&pod) }), err
+	return slices.DeleteFunc(pods, finished), err
 }
 
 // controller is the zero value for a pod that has none.

@@ -32,16 +32,12 @@ func CachedControllerOf(c *cluster.Cluster, pod *corev1.Pod) (_ Controller, cach
 }
 
 // CachedSiblings returns the pods of the pod's workload with no request, if selector is that workload's own.
-func CachedSiblings(c *cluster.Cluster, pod *corev1.Pod, selector *metav1.LabelSelector) (pods []corev1.Pod, cached bool) {
+func CachedSiblings(c *cluster.Cluster, pod *corev1.Pod, selector *metav1.LabelSelector) (_ []*corev1.Pod, cached bool) {
 	controller, cached := CachedControllerOf(c, pod)
 	if !cached || !equality.Semantic.DeepEqual(controller.selector, selector) {
 		return nil, false
 	}
-	found, live := c.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
-	pods = make([]corev1.Pod, len(found))
-	for i, sibling := range found {
-		pods[i] = *sibling
-	}
+	pods, live := c.GlanceAtPodsOf(controller.Kind, controller.Namespace, controller.Name)
 	return pods, live && len(pods) > 0
 }
 

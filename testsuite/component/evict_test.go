@@ -78,8 +78,13 @@ func TestAnEvictionSparesAReplacementOfTheSameName(t *testing.T) {
 func TestAnEvictionFollowsItsBudget(t *testing.T) {
 	l, c := borrow(t, 1)
 	lab.Must(t, l.Deploy(t.Context(), lab.Workload{Namespace: "shop", Name: "cart", Replicas: 6, MinAvailable: 5}))
-	lab.Must(t, l.AddNodes(t.Context(), lab.Workers(2, lab.Old)[1]))
 	var mu sync.Mutex
+	// Until each pod has been asked for, the first one's replacement has no node, so the budget refuses the others.
+	makeRoom := sync.OnceFunc(func() {
+		if err := l.AddNodes(t.Context(), lab.Workers(2, lab.Old)[1]); err != nil {
+			t.Error(err)
+		}
+	})
 	asked, sooner := map[string]time.Time{}, 0
 	_, err := drainNode(t, intercepted(t, c, func(r *http.Request) {
 		if pod, last := path.Split(r.URL.Path); last == "eviction" {
@@ -88,7 +93,9 @@ func TestAnEvictionFollowsItsBudget(t *testing.T) {
 			if time.Since(asked[pod]) < 4*time.Second {
 				sooner++
 			}
-			asked[pod] = time.Now()
+			if asked[pod] = time.Now(); len(asked) == 6 {
+				makeRoom()
+			}
 		}
 	}), 2*time.Minute)
 	lab.Must(t, err)

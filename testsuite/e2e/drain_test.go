@@ -168,14 +168,19 @@ func TestDrainThatTimesOutReleasesItsNodeOrDeletesAsAsked(t *testing.T) {
 	s.start("cancel", s.name).wantSettled(0)
 	run.wantExit(1)
 	s.must(s.OwnBudget(s.ctx, "shop", "cart")) // or preflight would refuse it, as spent
+	gate := s.gateEvictions("no-such-pod")
 	wantText(t, s.outcome(1, s.upgrade(drainFirst("timeout: 1s"))).Message, append(causes, "worker-1 was not drained within 1s")...)
 	wantEqual(t, "the pods that the budget kept", len(s.pods("worker-1")), 1)
 	kept := s.pods("worker-1")[0]
+	_, asked := gate.saw(kept)
+	wantEqual(t, "asked at once, though its budget waits for another pod", asked, false)
 
 	// Deleting gets past a budget, but not past a finalizer.
 	failed := s.run(1, s.upgrade(drainFirst("timeout: 1s, onTimeout: delete")))
 	failed.wantOutput("shop/"+kept+" did not leave node worker-1 within 1s, and had to be deleted", "finalizer example.com/backup")
 	wantEqual(t, "the pods that are left", s.pods("worker-1"), nil)
+	_, asked = gate.saw(kept)
+	wantEqual(t, "asked before it was deleted", asked, true)
 	s.wantStarted()
 }
 
