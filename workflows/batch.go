@@ -37,9 +37,11 @@ func (r *nodesRun) startSome(ctx workflow.Context) error {
 	if err := r.rest(ctx); err != nil {
 		return err
 	}
-	ask := r.nodes
-	ask.Fresh = r.budget.Queue[0].ControlPlane // the node before it may have restarted the API server, and stalled the watches
-	down, err := call[[]roll.Node](ctx, wire.ListDownNodes, "", ask)
+	ask, list := r.nodes, callQuick[[]roll.Node]
+	if r.budget.Queue[0].ControlPlane { // the node before it may have restarted the API server, and stalled the watches
+		ask.Fresh, list = true, call[[]roll.Node]
+	}
+	down, err := list(ctx, wire.ListDownNodes, "", ask)
 	if err != nil || !r.end.ok() || r.mustYield(ctx) {
 		return err
 	}

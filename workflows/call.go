@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -19,6 +20,8 @@ const (
 	// Activities keep their own timeouts, and can then say what they waited for.
 	noTimeout    = 365 * 24 * time.Hour
 	betweenTries = 2 * time.Second
+	// A workflow hears no cancel and answers no query during a local activity.
+	localPatience = 3 * time.Second
 	// A state folder is lost once it has missed this many calls of folderPatience each.
 	folderMisses   = 2
 	folderPatience = 15 * time.Second
@@ -35,6 +38,23 @@ func call[O any](ctx workflow.Context, name, about string, in any) (O, error) {
 func do(ctx workflow.Context, name, about string, in any) error {
 	_, err := call[struct{}](ctx, name, about, in)
 	return err
+}
+
+// callQuick is call for one of wire.Quick. It is first tried once as a local activity, which
+// saves a round trip to Temporal. That try is recorded only with the workflow's next command, so
+// it must be harmless if it is repeated, or if the workflow then takes another course.
+func callQuick[O any](ctx workflow.Context, name, about string, in any) (out O, err error) {
+	if ctx.Err() == nil && slices.Contains(wire.Quick(), name) {
+		local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+			Summary: summaryOf(about), StartToCloseTimeout: localPatience, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		})
+		done := timed(ctx, doing.Of(name))
+		err = workflow.ExecuteLocalActivity(local, name, in).Get(local, &out)
+		if done(); err == nil {
+			return out, nil
+		}
+	}
+	return call[O](ctx, name, about, in)
 }
 
 func callWith[O any](ctx workflow.Context, options workflow.ActivityOptions, name string, in any) (out O, err error) {
@@ -79,31 +99,4 @@ func attach(ctx workflow.Context, cluster, folder, name, about string, in any) (
 			folder = out.Folder
 		}
 	}
-}
-
-// startChild starts a child workflow that cleans up even if this one is terminated.
-func startChild(ctx workflow.Context, name, id, about string, in ...any) workflow.ChildWorkflowFuture {
-	return workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: id, StaticSummary: summaryOf(about),
-		WorkflowTaskTimeout: workflow.GetInfo(ctx).WorkflowTaskTimeout,
-		ParentClosePolicy:   enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
-		WaitForCancellation: true,
-	}), name, in...)
-}
-
-// awaitChild waits for a child to close, and returns what it did even if it failed.
-// One that was terminated can't say, so otherwise stands in.
-func awaitChild(ctx workflow.Context, child workflow.ChildWorkflowFuture, otherwise wire.Result) (wire.Result, ending) {
-	var result wire.Result
-	err := child.Get(ctx, &result)
-	var app *temporal.ApplicationError
-	var cancelled *temporal.CanceledError
-	switch {
-	case err == nil:
-	case errors.As(err, &app) && app.Details(&result) == nil:
-	case errors.As(err, &cancelled) && cancelled.Details(&result) == nil:
-	default:
-		result = otherwise
-	}
-	return result, judge(ctx, err)
 }

@@ -69,7 +69,7 @@ func (n *nodeRun) upgrade(ctx workflow.Context) (err error) {
 	if n.in.Vacancy != nil {
 		return n.resume(ctx)
 	}
-	if n.in.Fence, err = call[string](ctx, wire.ClaimNode, n.name, n.in); err != nil {
+	if n.in.Fence, err = callQuick[string](ctx, wire.ClaimNode, n.name, n.in); err != nil {
 		return err
 	}
 	if n.result.Skipped = n.in.Fence == ""; n.result.Skipped {

@@ -1,15 +1,5 @@
-// Package workflows is the runbook of an upgrade. It is deterministic and does no I/O.
-//
-//	Upgrade           resolve the input, lock, preflight, steps with their waits and questions, audit, unlock
-//	├─ TerraformStep  plan, guard, apply, validate
-//	├─ NodesStep      order, budget, canary
-//	│  └─ Node        claim, hold, drain, upgrade, validate, release, await the workloads
-//	├─ HelmStep       mark the good revisions, upgrade each, commit
-//	├─ RunStep        mark the undo, run the command
-//	└─ Notify         send one notification; it may outlive the run
-//	Repair            settle what closed runs left behind
-//
-// Each one ends by settling its own marks, and those of its children.
+// Package workflows is the runbook of an upgrade. It is deterministic and does no I/O. Each workflow
+// ends by settling its own marks, and those of its children. docs/architecture.md has their tree.
 package workflows
 
 import (
@@ -19,13 +9,13 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// Registry is a worker or a replayer.
+// Registry is a replayer, or refit's own worker.
 type Registry interface {
 	RegisterWorkflowWithOptions(w any, options workflow.RegisterOptions)
 }
 
 // Register adds all of refit's workflows to r, as for a replay of your own histories.
-// To run upgrades use package worker, which also has their activities.
+// To run upgrades use package worker: a worker that lacks their activities can't even replay a roll.
 func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(upgrade, workflow.RegisterOptions{Name: spec.WorkflowUpgrade})
 	r.RegisterWorkflowWithOptions(terraformStep, workflow.RegisterOptions{Name: wire.WorkflowTerraformStep})

@@ -2,11 +2,14 @@ package session
 
 import (
 	"context"
+	"errors"
 	"time"
 
+	"go.temporal.io/sdk/activity"
 	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/refit-project/refit/internal/runner"
+	"github.com/refit-project/refit/internal/wire"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/starter"
 	"github.com/refit-project/refit/workflows"
@@ -35,9 +38,15 @@ func (s *Session) AnswerFor(ctx context.Context, run starter.Run) error {
 		LocalActivityWorkerOnly: true, StickyScheduleToStartTimeout: time.Second, WorkerStopTimeout: time.Second,
 	})
 	workflows.Register(w)
+	for _, name := range wire.Quick() {
+		w.RegisterActivityWithOptions(decline, activity.RegisterOptions{Name: name})
+	}
 	if err := w.Start(); err != nil {
 		return err
 	}
 	s.closers, s.answering[run.Cluster] = append(s.closers, w.Stop), true
 	return nil
 }
+
+// decline makes the workflow ask again, with an ordinary activity that a real worker takes.
+func decline(context.Context, any) error { return errors.New("this worker doesn't reach the cluster") }

@@ -95,6 +95,10 @@ const (
 	Finish          = "Finish"
 )
 
+// Quick names the activities that seldom wait, and may be tried as local ones. Every worker of workflows must
+// register them: for one that it lacks, the SDK neither records nor replays the try.
+func Quick() []string { return []string{ClaimNode, ListDownNodes} }
+
 // The types of an activity's error, beside spec's.
 const (
 	// ErrorTransient is retried by Temporal, without limit.
