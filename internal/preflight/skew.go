@@ -99,7 +99,7 @@ func (w *versionWalk) roll(h hop, step *spec.Nodes) {
 	for i := range selected {
 		switch node := &selected[i]; {
 		case w.kubelets[node.Name] == 0 || w.kubelets[node.Name] >= h.to:
-		case servesAPI(node):
+		case roll.ServesAPI(node):
 			servers = append(servers, node.Name)
 		case roll.IsControlPlane(node): // etcd goes ahead of the API servers, as its distributions ask
 			w.kubelets[node.Name] = h.to
@@ -149,7 +149,7 @@ func (w *versionWalk) move(h hop) {
 func (w *versionWalk) oldest() int {
 	oldest := w.newest
 	for i := range w.nodes {
-		if kubelet, known := w.kubelets[w.nodes[i].Name]; known && servesAPI(&w.nodes[i]) {
+		if kubelet, known := w.kubelets[w.nodes[i].Name]; known && roll.ServesAPI(&w.nodes[i]) {
 			oldest = min(oldest, max(kubelet, w.floor))
 		}
 	}
@@ -166,8 +166,6 @@ func allowedLag(kubelet int) int {
 	}
 	return 3
 }
-
-func servesAPI(node *corev1.Node) bool { return roll.IsControlPlane(node) && !roll.IsEtcdOnly(node) }
 
 // aim is the version that a step works towards.
 func aim(u spec.Upgrade, step spec.Step) string {

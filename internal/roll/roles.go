@@ -12,12 +12,13 @@ import (
 )
 
 // IsControlPlane knows the role labels of old and new clusters, and of Rancher's.
-func IsControlPlane(node *corev1.Node) bool { return servesAPI(node) || hasRole(node, "etcd") }
+func IsControlPlane(node *corev1.Node) bool { return ServesAPI(node) || hasRole(node, "etcd") }
 
 // IsEtcdOnly is true for a member of etcd that has no API server.
-func IsEtcdOnly(node *corev1.Node) bool { return hasRole(node, "etcd") && !servesAPI(node) }
+func IsEtcdOnly(node *corev1.Node) bool { return hasRole(node, "etcd") && !ServesAPI(node) }
 
-func servesAPI(node *corev1.Node) bool {
+// ServesAPI is true for a control-plane node that has an API server.
+func ServesAPI(node *corev1.Node) bool {
 	return hasRole(node, "control-plane") || hasRole(node, "controlplane") || hasRole(node, "master")
 }
 
