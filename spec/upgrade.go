@@ -1,4 +1,4 @@
-// Package spec holds refit's public types: the upgrade file, the status of a
+// Package spec holds refit's public types: the upgrade file, the webhook's file, the status of a
 // run, and the names by which Temporal knows them.
 package spec
 
