@@ -67,6 +67,13 @@ func (f *fleet) counts() (c counts) {
 	return c
 }
 
-func (c counts) since(before counts) counts {
-	return counts{c.requests - before.requests, c.evictions - before.evictions, c.clusterCPU - before.clusterCPU, c.otherCPU - before.otherCPU}
+// spentOnRoll fails if a pod was not evicted, or a counter has not moved: either would flatter the figures.
+func (f *fleet) spentOnRoll(before counts) counts {
+	f.b.Helper()
+	c := f.counts()
+	c = counts{c.requests - before.requests, c.evictions - before.evictions, c.clusterCPU - before.clusterCPU, c.otherCPU - before.otherCPU}
+	if pods := f.deployments * f.replicas; c.evictions < float64(pods) || c.requests < c.evictions || c.clusterCPU <= 0 {
+		f.b.Fatalf("a roll with %d pods can't have cost %+v", pods, c)
+	}
+	return c
 }

@@ -96,7 +96,7 @@ func (f *fleet) nextVersion() string {
 	return version
 }
 
-// upgradeFile leaves every setting but stableFor at its default.
+// upgradeFile has no canary, since the other contenders start at full width.
 func (f *fleet) upgradeFile(cluster, version string) string {
 	path := f.path("upgrade.yaml")
 	f.must(os.WriteFile(path, fmt.Appendf(nil, `apiVersion: refit/v1
@@ -105,7 +105,7 @@ cluster: %s
 version: %s
 validate: {stableFor: 0s}
 steps:
-  - nodes: {maxUnavailable: %d, upgrade: {exec: [%q]}}
+  - nodes: {maxUnavailable: %d, canary: false, upgrade: {exec: [%q]}}
 `, cluster, version, f.atOnce, f.path("upgrade-node")), 0o600))
 	return path
 }

@@ -99,13 +99,30 @@ func (r floor) cordon(ctx context.Context, name string, cordoned bool) error {
 	return err
 }
 
-// drain asks for a budget's pods one after another: the API server makes the loser of a race wait half a second.
 func (r floor) drain(ctx context.Context, name string) error {
+	for len(r.find("node", name)) > 0 { // a pod can win a race with the cordon
+		apps := map[string]bool{}
+		for _, pod := range r.find("node", name) {
+			apps[app(pod)] = true
+		}
+		var group errgroup.Group
+		for app := range apps {
+			group.Go(func() error { return r.evict(ctx, name, app) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// evict asks for a budget's pods one after another: the API server makes the loser of a race wait half a second.
+func (r floor) evict(ctx context.Context, node, name string) error {
 	evicted := map[types.UID]bool{}
 	return poll(ctx, func() (bool, error) {
-		pods := r.find("node", name)
+		pods := slices.DeleteFunc(r.find("node", node), func(pod *corev1.Pod) bool { return app(pod) != name })
 		for _, pod := range pods {
-			budget, err := r.budgets.PodDisruptionBudgets(pod.Namespace).Get(app(pod))
+			budget, err := r.budgets.PodDisruptionBudgets(pod.Namespace).Get(name)
 			if err != nil {
 				return false, err
 			}

@@ -17,8 +17,10 @@ const script = `kubectl get nodes -o name | cut -d/ -f2 | xargs -P "$AT_ONCE" -I
 func BenchmarkSmall(b *testing.B) {
 	f := newFleet(b, small)
 	server := lab.NewStockTemporal(b)
-	f.startWorker(server)
-	stock := func(version string) error { return f.refit(server, "run", f.upgradeFile(lab.Context, version)) }
+	stock := func(version string) error {
+		defer f.startWorker(server).kill() // an idle worker's requests would count for the others
+		return f.refit(server, "run", f.upgradeFile(lab.Context, version))
+	}
 	f.race(contender{name: "refit, local mode", roll: f.rollLocally, target: 0.35}, contender{name: "refit, stock Temporal", roll: stock, target: 0.6})
 }
 
@@ -44,7 +46,7 @@ func (f *fleet) race(others ...contender) {
 			c, version, before := &all[i], f.nextVersion(), f.counts()
 			c.seconds = append(c.seconds, f.seconds(func() error { return c.roll(version) }))
 			f.wantRolled(version)
-			made := f.counts().since(before)
+			made := f.spentOnRoll(before)
 			c.evictions, c.requests = append(c.evictions, made.evictions), append(c.requests, made.requests/float64(f.nodes))
 			c.clusterCPU, c.otherCPU = append(c.clusterCPU, made.clusterCPU), append(c.otherCPU, made.otherCPU)
 		}

@@ -65,10 +65,11 @@ func (f *fleet) scale() (s scaled) {
 		}
 		return f.run(f.command([]string{server.Env()}, "temporal", "workflow", "result", "--workflow-id", spec.WorkflowID(lab.Context)))
 	})
-	used, made := w.usage(), f.counts().since(before)
+	used, made := w.usage(), f.spentOnRoll(before)
 	temporalCPU := f.serversCPU(server.Dir(), "*") - temporalBefore
 	f.wantRolled(version)
-	if status := f.status(server); status.Phase != spec.PhaseSucceeded || status.Steps[0].Summary != fmt.Sprint(f.nodes, " upgraded") {
+	status := f.status(server)
+	if status.Phase != spec.PhaseSucceeded || status.Steps[0].Summary != fmt.Sprint(f.nodes, " upgraded") {
 		f.b.Fatalf("the run has lost count: %+v", status)
 	}
 	h, nodes := f.histories(server), float64(f.nodes)
@@ -79,6 +80,7 @@ func (f *fleet) scale() (s scaled) {
 	s.commandMillis = 1000 * (used.childSeconds + lost.childSeconds) / nodes
 	printTable(f.shape.String(),
 		[]string{"seconds", fmt.Sprintf("%.0f", s.seconds)},
+		[]string{"slowest node, seconds", fmt.Sprintf("%.0f", status.Steps[0].Slowest[0].Seconds)},
 		[]string{"evictions", fmt.Sprintf("%.0f", made.evictions)},
 		[]string{"requests a node", fmt.Sprintf("%.0f", s.requests)},
 		[]string{"worker CPU a node", fmt.Sprintf("%.0f ms", s.cpuMillis)},

@@ -30,9 +30,9 @@ func (f *fleet) seconds(work func() error) float64 {
 
 // against gives a figure beside its target. A miss fails nothing, since a busy machine can cause one.
 func against(format string, figure, target float64) string {
-	verdict := "at most"
-	if figure > target {
-		verdict = "MISSES"
+	verdict := "MISSES" // as does a figure that is no number
+	if figure <= target {
+		verdict = "at most"
 	}
 	return fmt.Sprintf(format+" (%s "+format+")", figure, verdict, target)
 }
