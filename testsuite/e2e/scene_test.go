@@ -45,12 +45,24 @@ func newSceneAt(t *testing.T, controlPlane string, nodes ...lab.Node) *scene {
 	return setScene(t, controlPlane, nodes...)
 }
 
+// newSceneBehind has a cluster of its own, whose data no later API server has written.
+func newSceneBehind(t *testing.T, controlPlane string, nodes ...lab.Node) *scene {
+	t.Helper()
+	t.Parallel()
+	return setSceneIn(t, lab.NewCluster, controlPlane, nodes...)
+}
+
 func setScene(t testing.TB, controlPlane string, nodes ...lab.Node) *scene {
+	t.Helper()
+	return setSceneIn(t, lab.Borrow, controlPlane, nodes...)
+}
+
+func setSceneIn(t testing.TB, cluster func(testing.TB, string) *lab.Cluster, controlPlane string, nodes ...lab.Node) *scene {
 	t.Helper()
 	lab.Refit(t)
 	// The folder comes first, so that it is removed after the commands are killed.
 	s := &scene{t: t, ctx: t.Context(), dir: t.TempDir(), name: lab.Context}
-	s.Cluster = lab.Borrow(t, controlPlane)
+	s.Cluster = cluster(t, controlPlane)
 	root, err := tools.Root()
 	s.must(err)
 	s.must(os.CopyFS(s.dir, os.DirFS(filepath.Join(root, "examples", "lab"))))

@@ -16,6 +16,9 @@ import (
 )
 
 const (
+	// Oldest and Older are for upgrades over several minors. They need NewCluster, since a borrowed cluster's data is too new.
+	Oldest = "v" + tools.OldestKubernetes
+	Older  = "v" + tools.OlderKubernetes
 	// Old is the version that an upgrade starts from.
 	Old = "v" + tools.OldKubernetes
 	// New is the version that an upgrade goes to.

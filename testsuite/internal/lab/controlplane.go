@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -43,8 +44,8 @@ func (c *Cluster) restart(ctx context.Context, version string, apiFlags []string
 	if suffix := strings.IndexAny(version, "-+"); suffix >= 0 {
 		release, apiFlags = version[:suffix], append(apiFlags, "--version="+version)
 	}
-	if release != Old && release != New {
-		return fmt.Errorf("the lab has no Kubernetes %q: use %s or %s", version, Old, New)
+	if known := []string{Oldest, Older, Old, New}; !slices.Contains(known, release) {
+		return fmt.Errorf("the lab has no Kubernetes %q: use one of %s", version, strings.Join(known, ", "))
 	}
 	dir, err := c.layout.Tools.Install(ctx, tools.ControlPlane(strings.TrimPrefix(release, "v")))
 	if err != nil {

@@ -8,10 +8,12 @@ import (
 	"github.com/refit-project/refit/testsuite/internal/download"
 )
 
-// The two Kubernetes versions between which the lab upgrades.
+// The Kubernetes versions of the lab, one for each minor. Most tests go from the old one to the new one.
 const (
-	OldKubernetes = "1.33.4"
-	NewKubernetes = "1.34.3"
+	OldestKubernetes = "1.31.4"
+	OlderKubernetes  = "1.32.3"
+	OldKubernetes    = "1.33.4"
+	NewKubernetes    = "1.34.3"
 )
 
 // HelmProviderVersion is that of Terraform's Helm provider.
@@ -75,7 +77,7 @@ var (
 // All returns every tool that any machine needs.
 func All() []Tool {
 	return []Tool{
-		Etcd, Kwok, ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
+		Etcd, Kwok, ControlPlane(OldestKubernetes), ControlPlane(OlderKubernetes), ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
 		Temporal, Kubectl, Terraform, Tofu, Terragrunt, HelmProvider, Helm, Helm4, Actionlint, GolangciLint, Workflowcheck,
 		DockerCompose, Prometheus, Govulncheck, Curl, SSH, SSHKeygen, SSHD, Chromium,
 	}
