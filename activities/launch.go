@@ -61,7 +61,7 @@ func (s *set) runOnce(ctx context.Context, l launch) (contract.Outcome, contract
 			s.Log.Info("could not record the end of work", zap.String("work", work.What), zap.Error(err))
 		}
 	}
-	return contract.Outcome{Folder: work.Folder, Phase: state.Phase, Error: s.hideLogin(state.Result.Error), Dropped: state.Result.Exit == sshDropped}, state.Result, nil
+	return contract.Outcome{Folder: work.Folder, Phase: state.Phase, Error: s.hideLogin(state.Result.Error), Dropped: state.Result.Exit == sshDropped, Result: state.Result.Result}, state.Result, nil
 }
 
 // roomWithin is how long a full disk may keep work from starting, and so its node cordoned.

@@ -93,6 +93,8 @@ func (s *set) register(r worker.ActivityRegistry) {
 	serve(r, s, contract.ListDeleted, atOnce, forward(s, s.listDeleted))
 	serve(r, s, contract.CommitReleases, atOnce, forward(s, s.commitReleases))
 
+	serve(r, s, contract.PlaceSnapshot, atOnce, forward(s, s.placeSnapshot))
+	serve(r, s, contract.TakeSnapshot, s.relieved, identified(s, s.takeSnapshot))
 	serve(r, s, contract.RunCommand, s.relieved, identified(s, s.runCommand))
 	serveBare(r, contract.SendNotification, s.sendNotification)
 

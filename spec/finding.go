@@ -58,6 +58,7 @@ const (
 	FindingPodWithEmptyDir             FindingID = "pod-with-emptydir"
 	FindingPodWithoutController        FindingID = "pod-without-controller"
 	FindingPoolUnfinished              FindingID = "pool-unfinished"
+	FindingSnapshotWouldFail           FindingID = "snapshot-would-fail"
 	FindingPresetWouldFail             FindingID = "preset-would-fail"
 	FindingProgramMissing              FindingID = "program-missing"
 	FindingQuorumAtRisk                FindingID = "quorum-at-risk"
@@ -187,6 +188,7 @@ var findingKinds = map[FindingID]findingKind{
 	FindingPodWithEmptyDir:             {severity: blocker, insteadOfWaiver: "set drain.emptyDir to delete, or select the pod in drain.evict"},
 	FindingPodWithoutController:        {severity: blocker, insteadOfWaiver: "set drain.barePods to delete, or select the pod in drain.evict"},
 	FindingPoolUnfinished:              {severity: warning},
+	FindingSnapshotWouldFail:           {severity: either},
 	FindingPresetWouldFail:             {severity: either},
 	FindingProgramMissing:              {severity: blocker},
 	FindingQuorumAtRisk:                {severity: either},

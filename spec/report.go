@@ -24,6 +24,8 @@ type Report struct {
 	Undone  []string `json:"undone"`
 	// Remaining is empty only if the run succeeded with nothing skipped.
 	Remaining []Remainder `json:"remaining"`
+	// Snapshots are those that the run saved, oldest first.
+	Snapshots []SavedSnapshot `json:"snapshots"`
 	// Decisions are what people told the run, oldest first.
 	Decisions []Decision `json:"decisions"`
 	// Waivers are the findings that the file waived, and its waivers that matched none.
@@ -79,7 +81,7 @@ func (s Status) Report(now time.Time) Report {
 		// No list is nil, so that JSON has [] and a script needs no test for null.
 		Changed: []Change{}, Undone: append([]string{}, s.Undone...), Remaining: s.remaining(),
 		Decisions: append([]Decision{}, s.Decisions...), Time: s.times(end), Notes: append([]string{}, s.Notes...),
-		Waivers: s.waivers(),
+		Waivers: s.waivers(), Snapshots: s.Snapshots(),
 	}
 	for _, step := range s.Steps {
 		for _, text := range step.Changes {

@@ -24,7 +24,7 @@ func TestReport(t *testing.T) {
 		},
 	}
 	want := Report{
-		Phase: PhaseWaiting, StartedAt: at(0), Seconds: 50, Undone: []string{}, Decisions: []Decision{}, Waivers: []Finding{}, Notes: []string{},
+		Phase: PhaseWaiting, StartedAt: at(0), Seconds: 50, Undone: []string{}, Decisions: []Decision{}, Waivers: []Finding{}, Snapshots: []SavedSnapshot{}, Notes: []string{},
 		Changed: []Change{{"nodes", "w-1 upgraded"}},
 		Remaining: []Remainder{
 			{RemainderProblem, "", "question a-1 is open: Retry?"},

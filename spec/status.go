@@ -62,7 +62,7 @@ func (p Phase) Final() bool {
 // StepStatus is where one step stands.
 type StepStatus struct {
 	Name string `json:"name"`
-	// Kind is terraform, nodes, helm, approval or run.
+	// Kind is one of StepKinds.
 	Kind       string    `json:"kind"`
 	State      StepState `json:"state"`
 	WorkflowID string    `json:"workflowId,omitempty"`
@@ -80,6 +80,8 @@ type StepStatus struct {
 	Time []Span `json:"time,omitempty"`
 	// Slowest has the nodes or releases that took longest.
 	Slowest []Span `json:"slowest,omitempty"`
+	// Snapshot is what a snapshot step has saved.
+	Snapshot *SavedSnapshot `json:"snapshot,omitempty"`
 }
 
 // Span is the time spent on one thing.

@@ -18,6 +18,7 @@ type Step struct {
 	Helm      *Helm      `json:"helm,omitempty"`
 	Approval  *Approval  `json:"approval,omitempty"`
 	Run       *Run       `json:"run,omitempty"`
+	Snapshot  *Snapshot  `json:"snapshot,omitempty"`
 }
 
 // Approval waits until a person approves.

@@ -11,6 +11,7 @@ import (
 var stepKinds = map[string]stepKind{
 	"terraform": {workflow: contract.WorkflowTerraformStep, work: applyTerraform},
 	"nodes":     {workflow: contract.WorkflowNodesStep, work: rollNodes},
+	"snapshot":  {workflow: contract.WorkflowSnapshotStep, work: takeSnapshot},
 	"helm":      {workflow: contract.WorkflowHelmStep, work: upgradeReleases, commits: true},
 	"run":       {workflow: contract.WorkflowRunStep, work: runCommand},
 	"approval":  {inRun: awaitApproval},

@@ -70,6 +70,7 @@ func withWork(active []spec.Work, w spec.Work) []spec.Work {
 func (s *stepRun) publish() {
 	s.status.Summary = cmp.Or(s.result.Summary, s.status.Summary)
 	s.status.Time, s.status.Slowest, s.status.Changes = s.result.Time, s.result.Slowest, wording.Changes(s.result.Roll.Upgraded, s.result.Changes)
+	s.status.Snapshot = s.result.Snapshot
 	addNotes(&s.run.status.Undone, s.result.Undone)
 	addNotes(&s.run.status.Notes, s.result.Notes)
 }

@@ -26,7 +26,7 @@ func (s *stepRun) awaitStart(ctx workflow.Context) (until time.Time, err error) 
 			_, err = s.rest(ctx, "paused", why, 0, func() bool { return !r.status.Paused })
 			continue
 		}
-		if len(r.in.Upgrade.Windows) == 0 || r.ignoresWindows || !s.spec.Changes().ByRefit() {
+		if len(r.in.Upgrade.Windows) == 0 || r.ignoresWindows || !needsWindow(s.spec) {
 			return time.Time{}, nil
 		}
 		var next contract.WindowOpening
@@ -43,6 +43,9 @@ func (s *stepRun) awaitStart(ctx workflow.Context) (until time.Time, err error) 
 	}
 	return time.Time{}, err
 }
+
+// needsWindow is true of a snapshot too, which would otherwise be hours old when the first change is made.
+func needsWindow(step spec.Step) bool { return step.Changes().ByRefit() || step.Snapshot != nil }
 
 func (r *run) noteAttendance(ctx workflow.Context, a contract.Attendance) {
 	if a.Absent && !r.unattended {

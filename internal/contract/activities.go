@@ -88,6 +88,12 @@ var (
 	CommitReleases = declare[Run, Committed]("CommitReleases", bookkeeping)
 )
 
+// The activities of a snapshot step.
+var (
+	PlaceSnapshot = declare[StepInput, SnapshotPlace]("PlaceSnapshot", bookkeeping)
+	TakeSnapshot  = declare[SnapshotInput, Outcome]("TakeSnapshot", "saving")
+)
+
 // The activities that settle.
 var (
 	FindAbandoned   = declare[spec.Repair, Abandoned]("FindAbandoned", bookkeeping)

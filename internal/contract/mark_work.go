@@ -16,6 +16,8 @@ type Work struct {
 	// Harmless work changes nothing, so not knowing how it ended is no problem.
 	Harmless bool `json:"harmless,omitempty"`
 	Ended    bool `json:"ended,omitempty"`
+	// Saves is set for a snapshot, and says where that goes.
+	Saves string `json:"saves,omitempty"`
 	// Node is set for a hook in a step's mark. If it has ended, its entry goes at that node's release.
 	Node string `json:"node,omitempty"`
 

@@ -9,6 +9,7 @@ const (
 	WorkflowNode          = "Node"
 	WorkflowHelmStep      = "HelmStep"
 	WorkflowRunStep       = "RunStep"
+	WorkflowSnapshotStep  = "SnapshotStep"
 	WorkflowNotify        = "Notify"
 )
 

@@ -91,7 +91,8 @@ type Result struct {
 	// Vacancy is set if a node's replacement had begun, and did not finish.
 	Vacancy *Vacancy `json:"vacancy,omitempty"`
 	// Deployed is how a Helm step left its releases.
-	Deployed []Deployed `json:"deployed,omitempty"`
+	Deployed []Deployed          `json:"deployed,omitempty"`
+	Snapshot *spec.SavedSnapshot `json:"snapshot,omitempty"`
 	// Ask is set if the step can't go on without an answer.
 	Ask  *Question    `json:"ask,omitempty"`
 	Roll RollProgress `json:"roll,omitzero"`

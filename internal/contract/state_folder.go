@@ -22,10 +22,12 @@ type WorkClaim struct {
 	Overdue time.Time `json:"overdue,omitzero"`
 }
 
-// WorkResult is how work ended. Its text is redacted.
+// WorkResult is how work ended. Its text is redacted, but for Result.
 type WorkResult struct {
 	// Error is empty after a success.
 	Error string `json:"error,omitempty"`
+	// Result is what ResultIn found in the output of a command that succeeded.
+	Result string `json:"result,omitempty"`
 	// Exit is the status of a command that failed.
 	Exit      int             `json:"exit,omitempty"`
 	Terraform TerraformResult `json:"terraform,omitzero"`

@@ -65,6 +65,10 @@ type Outcome struct {
 	PutOff string `json:"putOff,omitempty"`
 	// Undrained describes the first nodes that went with their pods on them, during an apply or a managed.start.
 	Undrained []string `json:"undrained,omitempty"`
+	// Result is what ResultIn found in the output. It is not redacted, so it stays out of the history.
+	Result string `json:"-"`
+	// Snapshot is what TakeSnapshot has saved.
+	Snapshot *spec.SavedSnapshot `json:"snapshot,omitempty"`
 
 	TerraformOutcome
 }
@@ -103,6 +107,9 @@ func Actions(step spec.Step) map[string]spec.Action {
 	if step.Run != nil {
 		actions[pathRun] = step.Run.Action()
 		add(pathRunUndo, step.Run.Undo)
+	}
+	if step.Snapshot != nil {
+		actions[pathSnapshot] = step.Snapshot.Action()
 	}
 	if n := step.Nodes; n != nil {
 		actions[pathUpgrade] = n.Upgrade

@@ -13,6 +13,9 @@ import (
 // actions checks that each of a step's actions could start, for the nodes that are due.
 func (c *checker) actions(ctx context.Context, t target) {
 	step := t.step
+	if step.Snapshot != nil { // its own rule knows the node
+		return
+	}
 	s := c.actionSubject(t)
 	for s.Path, s.Action = range contract.Actions(step) {
 		action.Foresee(ctx, s)
@@ -58,5 +61,5 @@ func mayMendNodes(step spec.Step) bool {
 	if n := step.Nodes; n != nil {
 		return n.Upgrade.Preset() == "" || n.Upgrade.Preset() == spec.PresetReboot || len(n.Hooks) > 0
 	}
-	return step.Helm == nil
+	return step.Helm == nil && step.Changes() != spec.ChangesNothing
 }

@@ -20,6 +20,7 @@ func (c *checker) rules() []rule {
 		{c.heldNodes, onCluster},
 
 		{c.actions, onOtherStep | onNodesStep},
+		{c.snapshot, onOtherStep},
 		{c.preset, beforeCordon},
 
 		{c.moduleFiles, onTerraformStep},

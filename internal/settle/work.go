@@ -12,6 +12,10 @@ func (r *Report) stop(fx Effects, in contract.WorkInput) bool {
 	scope, w := in.Run, in.Work
 	outcome, err := fx.StopWork(in)
 	switch {
+	case w.Saves != "" && (err != nil || outcome.Phase == contract.WorkLost):
+		r.Notes = append(r.Notes, SnapshotUnknown(w))
+	case w.Saves != "" && outcome.Phase == contract.WorkEnded && outcome.Error == "":
+		r.Notes = append(r.Notes, w.What+" ran to its end: see "+w.Saves)
 	case w.Harmless && (outcome.Phase == contract.WorkLost || outcome.LeftLock):
 		r.Notes = append(r.Notes, w.What+" did not end cleanly, and may have left the state locked")
 	case w.Harmless:
@@ -32,6 +36,11 @@ func (r *Report) stop(fx Effects, in contract.WorkInput) bool {
 // Unknown words the loss of a runner.
 func Unknown(w contract.Work) string {
 	return fmt.Sprintf("the outcome of %s is unknown: it was killed or lost with its runner, and was not started again. See what it did before you run again", w.What)
+}
+
+// SnapshotUnknown words the loss of a snapshot's work. A cluster that is restored from that snapshot shows the same.
+func SnapshotUnknown(w contract.Work) string {
+	return fmt.Sprintf("the outcome of %s is unknown. If there is a file %s, it is whole and verified", w.What, w.Saves)
 }
 
 // undoAll stops at one that is put off, so that they still run in order. Holding is true if a node waits for them.

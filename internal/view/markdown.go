@@ -92,6 +92,9 @@ func ReportMarkdown(r spec.Report) string {
 	section("Changed", changed)
 	section("Undone", each(r.Undone, func(s string) string { return item("", s) }))
 	section("Remaining", each(r.Remaining, func(rest spec.Remainder) string { return item(rest.Object, rest.Text) }))
+	if len(r.Snapshots) > 0 {
+		section("Snapshots", []string{strings.Join(each(r.Snapshots, snapshotMarkdown), "\n\n")})
+	}
 	if len(r.Decisions) > 0 {
 		section("Decisions", append(tableHead("When", "Step", "Decision", "By", "Reason"), each(r.Decisions, func(d spec.Decision) string {
 			return tableRow(clock(d.At), cell(d.Step), cell(verbPast(d.Verb)), cell(d.By), cell(d.Reason))

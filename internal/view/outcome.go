@@ -57,9 +57,9 @@ func outcome(s spec.Status, settled bool) []line {
 	return lines
 }
 
-// noteLines lists what a run skipped, undid and noted.
+// noteLines lists what a run saved, skipped, undid and noted.
 func noteLines(s spec.Status) []line {
-	return slices.Concat(bullets("skipped: ", s.Skipped), bullets("undone: ", s.Undone), bullets("", s.Notes))
+	return slices.Concat(snapshotLines(s), bullets("skipped: ", s.Skipped), bullets("undone: ", s.Undone), bullets("", s.Notes))
 }
 
 func bullets(label string, all []string) []line {

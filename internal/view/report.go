@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,9 @@ func Report(r spec.Report) string {
 	section("Changed", bullets("", changed))
 	section("Undone", bullets("", r.Undone))
 	section("Remaining", bullets("", remaining))
+	if len(r.Snapshots) > 0 {
+		section("Snapshots", slices.Concat(each(r.Snapshots, snapshotReport)...))
+	}
 	if len(r.Decisions) > 0 {
 		rows := each(r.Decisions, func(d spec.Decision) []string { return []string{clock(d.At), decided(d)} })
 		section("Decisions", table("  ", rows))

@@ -17,6 +17,11 @@ var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 const hasNUL = "has a NUL character, which no program can be given; remove it"
 
 func (d *decoder) validateAction(a spec.Action, path string, allowed []spec.ActionKind) {
+	d.validateActionWith(a, path, allowed, slices.Equal(allowed, spec.ActionKinds()))
+}
+
+// validateActionWith is told whether the action may name a platform's preset.
+func (d *decoder) validateActionWith(a spec.Action, path string, allowed []spec.ActionKind, anyPreset bool) {
 	switch kinds := a.Kinds(); {
 	case len(kinds) > 1:
 		d.invalid(path, "has %s and %s; an action does one thing, so keep one", kinds[0], kinds[1])
@@ -28,7 +33,7 @@ func (d *decoder) validateAction(a spec.Action, path string, allowed []spec.Acti
 	d.validateCommand(a.Exec, path+".exec")
 	d.validateInCluster(a, path)
 	if a.SSH != nil {
-		d.validateSSH(*a.SSH, path+".ssh", slices.Equal(allowed, spec.ActionKinds()))
+		d.validateSSH(*a.SSH, path+".ssh", anyPreset)
 	}
 	d.validateEnv(a.Env, path+".env")
 	d.validatePassEnv(a, path)
@@ -112,7 +117,7 @@ var (
 	releaseNames = map[spec.Preset]string{spec.PresetK3s: "v1.34.3+k3s1", spec.PresetRKE2: "v1.34.3+rke2r1"}
 )
 
-func (d *decoder) validateSSH(s spec.SSH, path string, isUpgrade bool) {
+func (d *decoder) validateSSH(s spec.SSH, path string, anyPreset bool) {
 	switch {
 	case s.Script != "" && s.Preset != "":
 		d.invalid(path, "has script and preset; keep one")
@@ -120,7 +125,7 @@ func (d *decoder) validateSSH(s spec.SSH, path string, isUpgrade bool) {
 		d.invalid(path, "runs nothing; give it a script or a preset")
 	case strings.ContainsRune(string(s.Script), 0):
 		d.invalid(path+".script", hasNUL)
-	case s.Preset != "" && s.Preset != spec.PresetReboot && !isUpgrade:
+	case s.Preset != "" && s.Preset != spec.PresetReboot && !anyPreset:
 		d.invalid(path+".preset", "%s upgrades the node, so it is only for nodes.upgrade; write a script", s.Preset)
 	}
 	if s.User != "" && !userName.MatchString(s.User) {

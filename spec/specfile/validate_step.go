@@ -27,6 +27,9 @@ func (d *decoder) validateStep(s spec.Step, target, path string) {
 	if s.Helm != nil {
 		d.validateHelm(*s.Helm, path+".helm")
 	}
+	if s.Snapshot != nil {
+		d.validateSnapshot(*s.Snapshot, path+".snapshot")
+	}
 	if s.Run != nil {
 		d.validateAction(s.Run.Action(), path+".run", spec.KindsOnTheWorker)
 		if s.Run.Undo != nil {

@@ -73,6 +73,7 @@ var apart = map[string]struct{ why, test string }{
 	"nodes-skip-unknown":              {"it blocks only beside a node of nearly that name", "TestASkipThatMissesItsNodeIsRefused"},
 	"chart-new-major":                 {"it needs a repository", "TestAnotherChartAnOlderOneOrANewMajorNeedsConsent"},
 	"preset-would-fail":               {"it needs a machine to log in to", "TestKubeadmFromInitToAMendedNode"},
+	"snapshot-would-fail":             {"it needs a machine to log in to", "TestPlanForeseesWhatWouldStopASnapshot"},
 	"skew-template-too-new":           {"it needs a plan of kops' provider", "TestAKopsClusterWithNoGroupLabels"},
 	"rights-missing":                  {"it blocks only a run", "TestChartsWorkerRollsItsOwnCluster"},
 	"worker-cannot-move":              {"only a worker inside the cluster finds it", "TestChartsWorkerRollsItsOwnCluster"},

@@ -51,7 +51,7 @@ func (s *simulation) checkConsent(step, what string, given bool) {
 
 // checkStart judges work that is about to start.
 func (s *simulation) checkStart(j *job) {
-	s.run.changed = s.run.changed || j.deed.kind != harmless
+	s.run.changed = s.run.changed || (j.deed.kind != harmless && j.deed.kind != saving)
 	for _, earlier := range s.jobs {
 		switch {
 		case earlier.Phase == contract.WorkForbidden:

@@ -87,9 +87,7 @@ func (s *simulation) missing(step spec.Step) string {
 		return "a release is not upgraded"
 	case step.Approval != nil && !s.run.approved[step.Name]:
 		return "nobody approved"
-	case step.Run != nil && !slices.ContainsFunc(s.jobs, func(j *job) bool {
-		return j.run == s.run && j.deed == deed{stepCommand, step.Name} && j.Phase == contract.WorkEnded && j.Error == ""
-	}):
+	case step.Run != nil && !s.hasSucceeded(deed{stepCommand, step.Name}), step.Snapshot != nil && !s.hasSucceeded(deed{saving, step.Name}):
 		return "its command has not succeeded"
 	case step.Nodes != nil:
 		if i := slices.IndexFunc(s.machines, func(m *machine) bool { return !m.upgraded || !m.ready() }); i >= 0 {
@@ -97,6 +95,12 @@ func (s *simulation) missing(step spec.Step) string {
 		}
 	}
 	return ""
+}
+
+func (s *simulation) hasSucceeded(d deed) bool {
+	return slices.ContainsFunc(s.jobs, func(j *job) bool {
+		return j.run == s.run && j.deed == d && j.Phase == contract.WorkEnded && j.Error == ""
+	})
 }
 
 func (s *simulation) releasesAtTarget() (n int) {

@@ -76,6 +76,9 @@ func (sc *scenario) addSteps(d dice) {
 	if d.oneIn(4) {
 		add(runStep(d))
 	}
+	if d.oneIn(6) {
+		add(snapshotStep())
+	}
 	applies := d.oneIn(3)
 	if applies {
 		add(terraformStep(d))

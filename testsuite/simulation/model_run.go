@@ -23,6 +23,8 @@ func (s *simulation) serveRun() {
 	serve(s, contract.OpenStep, forward(s, s.openStep))
 	serve(s, contract.AwaitChecks, forward(s, nothing[contract.ChecksInput, contract.None]))
 	serve(s, contract.RunCommand, s.runCommand)
+	serve(s, contract.PlaceSnapshot, forward(s, nothing[contract.StepInput, contract.SnapshotPlace]))
+	serve(s, contract.TakeSnapshot, s.takeSnapshot)
 	serve(s, contract.EndWork, void(s.endWork))
 	serve(s, contract.Audit, forward(s, s.audit))
 	serve(s, contract.CommitRun, void(s.commitRun))

@@ -63,6 +63,7 @@ func (c Command) Run(_ context.Context, scratch string, output, alive *os.File, 
 	}
 	where := stored.close()
 	if err == nil {
+		result.Result = contract.ResultIn(string(stored.end.Bytes()))
 		return result, nil
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

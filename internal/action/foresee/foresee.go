@@ -25,6 +25,9 @@ type Subject struct {
 	MidRun bool
 	// Env has the variables that the action gets on every node, as NAME=VALUE.
 	Env []string
+	// Checks, unless empty, is a script that ssh runs on each node in place of a preset's checks. Fails is told what that finds.
+	Checks string
+	Fails  func(object, cause, remedy string)
 
 	// Object names the step in a finding, and Path the action in it: "nodes.upgrade".
 	Object, Path string

@@ -15,6 +15,7 @@ import (
 
 	"github.com/refit-project/refit/internal/action/remote"
 	"github.com/refit-project/refit/internal/base/text"
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/kube/health"
 )
 
@@ -156,6 +157,17 @@ func (v View) isCutOff(end *corev1.ContainerStateTerminated) bool {
 func (v View) FailedByItself() bool {
 	_, end := v.badEnd()
 	return v.podIs(corev1.PodFailed) && end != nil && !v.isCutOff(end)
+}
+
+// success reads the result from the container's termination message.
+func (v View) success() remote.State {
+	state := remote.State{Phase: remote.Ended}
+	for _, c := range v.containers() {
+		if end := c.State.Terminated; end != nil {
+			state.Result = cmp.Or(contract.ResultIn(end.Message), state.Result)
+		}
+	}
+	return state
 }
 
 // Failure is the state of a Job that has failed.

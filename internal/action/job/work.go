@@ -74,7 +74,7 @@ func (w *work) Inspect(ctx context.Context) (remote.State, error) {
 		return remote.State{}, err
 	// With no retry, the pod's end is the Job's, even while the controller manager is away.
 	case view.Has(batchv1.JobComplete) || view.podIs(corev1.PodSucceeded):
-		return remote.State{Phase: remote.Ended}, nil
+		return view.success(), nil
 	case view.Has(batchv1.JobFailed) || view.podIs(corev1.PodFailed):
 		return view.Failure(ctx), nil
 	}

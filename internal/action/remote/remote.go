@@ -96,10 +96,12 @@ type State struct {
 	// Error is set for work that ended badly. Dropped is true if that was because its node rebooted.
 	Error   string
 	Dropped bool
+	// Result is what contract.ResultIn found in the output of work that ended well.
+	Result string
 }
 
 // Outcome words the end of remote work as that of work in the runner.
 func (s State) Outcome() contract.Outcome {
 	phases := map[Phase]contract.WorkPhase{Ended: contract.WorkEnded, Forbidden: contract.WorkForbidden, Missing: contract.WorkLost}
-	return contract.Outcome{Phase: phases[s.Phase], Error: s.Error, Dropped: s.Dropped}
+	return contract.Outcome{Phase: phases[s.Phase], Error: s.Error, Dropped: s.Dropped, Result: s.Result}
 }

@@ -26,7 +26,7 @@ const (
 
 // Foresee logs in to each due node, as the action would, and runs its preset's checks there.
 func Foresee(ctx context.Context, s foresee.Subject) {
-	login := Login{Spec: *s.Action.SSH, Dir: s.Dir}
+	login := Login{Spec: *s.Action.SSH, Dir: s.Dir, checks: s.Checks}
 	if _, err := exec.LookPath("ssh"); err != nil {
 		s.Report(spec.FindingProgramMissing, s.Object, "Install OpenSSH's client on the worker.", "ssh can't be run: %v", err)
 		return
@@ -90,7 +90,7 @@ func Foresee(ctx context.Context, s foresee.Subject) {
 
 func reportProblems(s foresee.Subject, object, output string) {
 	preset := s.Action.Preset()
-	if presets[preset].check == "" {
+	if presets[preset].check+s.Checks == "" {
 		return
 	}
 	secrets := redact.Environment(s.Env)
@@ -98,6 +98,10 @@ func reportProblems(s foresee.Subject, object, output string) {
 		secrets = append(secrets, os.Getenv(name))
 	}
 	for _, p := range problemsIn(output, secrets) {
-		s.Report(spec.FindingPresetWouldFail, object, p.remedy, "The preset %s can't upgrade it. %s", preset, p.cause)
+		if s.Checks != "" {
+			s.Fails(object, p.cause, p.remedy)
+		} else {
+			s.Report(spec.FindingPresetWouldFail, object, p.remedy, "The preset %s can't upgrade it. %s", preset, p.cause)
+		}
 	}
 }

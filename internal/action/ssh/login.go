@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the agent
 	"errors"
@@ -42,6 +43,8 @@ var (
 type Login struct {
 	Spec spec.SSH
 	Dir  contract.Dir
+	// checks, unless empty, stand in for the preset's.
+	checks string
 }
 
 // CheckConfig finds out whether ssh can read its configuration. It makes no connection.
@@ -57,11 +60,14 @@ func (l Login) Try(ctx context.Context, node, address string, env []string) (str
 		return "", err
 	}
 	r := request{verb: "check"}
-	if script := presets[l.Spec.Preset].check; script != "" {
+	if script := cmp.Or(l.checks, presets[l.Spec.Preset].check); script != "" {
 		r = withScript("check", env, script)
 		r.extraTime = checksTimeout
 	}
-	r.name = "none"
+	r.name = "anyone"
+	if l.Spec.Preset != "" {
+		r.name = "root"
+	}
 	got, err := l.call(ctx, host, r)
 	if err == nil && l.Spec.Preset != "" && got.word != "user 0" {
 		return "", ErrNotRoot

@@ -9,9 +9,12 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
+// Prelude is the start of every script that comes with refit.
+//
+//go:embed scripts/common.sh
+var Prelude string
+
 var (
-	//go:embed scripts/common.sh
-	common string
 	//go:embed scripts/machine.sh
 	machine string
 	//go:embed scripts/keep.sh
@@ -37,11 +40,11 @@ var presets = map[spec.Preset]scripts{
 	spec.PresetKubeadm: upgrader(kubeadm),
 	spec.PresetK3s:     upgrader(release + k3s),
 	spec.PresetRKE2:    upgrader(release + rke2),
-	spec.PresetReboot:  {upgrade: common + reboot},
+	spec.PresetReboot:  {upgrade: Prelude + reboot},
 }
 
 func upgrader(own string) scripts {
-	functions := common + machine + keep + packages + own
+	functions := Prelude + machine + keep + packages + own
 	return scripts{check: functions + "run_as check\n", upgrade: functions + "run_as upgrade\n"}
 }
 

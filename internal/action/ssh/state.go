@@ -8,6 +8,7 @@ import (
 	"github.com/refit-project/refit/internal/action/command"
 	"github.com/refit-project/refit/internal/action/remote"
 	"github.com/refit-project/refit/internal/base/text"
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -36,7 +37,7 @@ func stateOf(got reply, task remote.Task) remote.State {
 	case got.word == "running", got.word == "lost" && preset == spec.PresetReboot: // the node is on its way down
 		return remote.State{Phase: remote.Running, Waiting: what + " is running on node " + task.Node}
 	case got.word == "ended 0", got.word == "rebooted" && preset == spec.PresetReboot:
-		return remote.State{Phase: remote.Ended}
+		return remote.State{Phase: remote.Ended, Result: contract.ResultIn(got.output)}
 	case got.word == "rebooted":
 		state := failed("was cut short by a reboot")
 		state.Dropped = true

@@ -73,6 +73,17 @@ func Tail(s string, maxBytes, maxLines int) string {
 	return strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
 }
 
+// Bytes is a size as people read it: "2.5 MiB".
+func Bytes(n int64) string {
+	size, unit := float64(n), "B"
+	for _, next := range []string{"KiB", "MiB", "GiB"} {
+		if size >= 1024 {
+			size, unit = size/1024, next
+		}
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(size, 'f', 1, 64), ".0") + " " + unit
+}
+
 // OneLine trims s, and turns each run of white space into one space.
 func OneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 

@@ -99,6 +99,7 @@ var fields = map[string]field{
 	"Step.validate":  {text: "This step's own waits and checks. The timings default to the top-level ones.", inherits: words("timeout stableFor")},
 	"Step.terraform": {text: "Plans and applies one root module."},
 	"Step.nodes":     {text: "Drains and upgrades nodes."},
+	"Step.snapshot":  {text: "Saves and verifies the cluster's datastore.", without: forANode},
 	"Step.helm":      {text: "Upgrades Helm releases in order."},
 	"Step.approval":  {text: "Waits until a person approves."},
 	"Step.run":       {text: "Runs one command on the worker, at most once."},
@@ -174,6 +175,15 @@ var fields = map[string]field{
 	"Job.args":      {text: "The container's arguments."},
 	"Job.passEnv":   {text: "Variables of the worker's environment to hand on, such as secrets."},
 	"Job.namespace": {text: "A namespace that admits privileged pods. With none, kube-system.", form: labelForm},
+
+	"Snapshot.ssh":     {text: "A preset or a script, run on the node.", oneOf: true},
+	"Snapshot.job":     {text: "A privileged pod on the node, which runs the preset or its own command.", oneOf: true},
+	"Snapshot.exec":    {text: "A program on the worker that saves there. With preset, one that runs its input with sh on the node.", oneOf: true},
+	"Snapshot.preset":  {text: "The preset for job or exec: kubeadm, k3s or rke2.", choices: words("kubeadm k3s rke2 reboot")},
+	"Snapshot.node":    {text: "The node to use. By default the first, by name, that has etcd and is Ready."},
+	"Snapshot.dir":     {text: "The absolute path of the folder for snapshots. Required for exec with no preset.", byDefault: `"/var/backups/refit"`},
+	"Snapshot.env":     {text: "Extra variables. KUBECONFIG and REFIT_* are reserved."},
+	"Snapshot.timeout": {text: "How long saving and verifying may take.", byDefault: `"30m"`},
 
 	"SystemUpgrade.plan":  {text: "The path of a file of Plans. The one that selects a node is its template.", oneOf: true},
 	"SystemUpgrade.image": {text: "The upgrade image. Without a tag, it gets the version's.", oneOf: true},

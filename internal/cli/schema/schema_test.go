@@ -157,6 +157,7 @@ steps:
   - nodes: {upgrade: {managed: {start: {exec: [x]}}, timeout: 1h}}
   - nodes: {upgrade: {systemUpgrade: {image: a}}}
   - helm: {releases: [{name: a, namespace: a, chart: ./a}]}
+  - snapshot: {ssh: {script: x}}
   - approval: {}
   - run: {exec: [x], undo: {exec: [x]}}
 `

@@ -26,7 +26,7 @@ type DeadMember struct {
 // DeadMembers looks at what the cluster says of each member. Pods has at least those of the control plane's nodes.
 func DeadMembers(nodes []corev1.Node, pods []corev1.Pod) (dead []DeadMember) {
 	pods = slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return !runsEtcd(&pod) && !runsAPIServer(&pod) })
-	for _, node := range etcdMembers(nodes) {
+	for _, node := range EtcdMembers(nodes) {
 		if why := memberTrouble(node, pods); why != "" && health.NotReady(node) == "" {
 			dead = append(dead, DeadMember{node, why})
 		}
@@ -79,8 +79,8 @@ func runsEtcd(pod *corev1.Pod) bool {
 
 func isEtcdManager(pod *corev1.Pod) bool { return strings.HasPrefix(pod.Name, "etcd-manager-") }
 
-// etcdMembers returns the nodes with the role etcd. If none has it, etcd is on the control plane's, or outside the cluster.
-func etcdMembers(nodes []corev1.Node) (members []*corev1.Node) {
+// EtcdMembers returns the nodes with the role etcd. If none has it, etcd is on the control plane's, or outside the cluster.
+func EtcdMembers(nodes []corev1.Node) (members []*corev1.Node) {
 	byRole := hasEtcdRoles(nodes)
 	for i := range nodes {
 		if node := &nodes[i]; !Removed(node) && (hasRole(node, "etcd") || (!byRole && IsControlPlane(node))) {
@@ -101,7 +101,7 @@ func QuorumLoss(node *corev1.Node, pods []corev1.Pod, nodes []corev1.Node) strin
 		return ""
 	}
 	var members []string
-	for _, member := range etcdMembers(nodes) {
+	for _, member := range EtcdMembers(nodes) {
 		members = append(members, member.Name)
 	}
 	quorum := len(members)/2 + 1

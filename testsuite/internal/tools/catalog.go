@@ -42,6 +42,8 @@ type Tool struct {
 // The tools that have one program, named like the tool.
 var (
 	Etcd          = Tool{Name: "etcd", goPackage: "go.etcd.io/etcd/server/v3"}
+	Etcdctl       = Tool{Name: "etcdctl", goPackage: "go.etcd.io/etcd/etcdctl/v3"}
+	Etcdutl       = Tool{Name: "etcdutl", goPackage: "go.etcd.io/etcd/etcdutl/v3"}
 	Kwok          = Tool{Name: "kwok", goPackage: "sigs.k8s.io/kwok/cmd/kwok"}
 	Workflowcheck = Tool{Name: "workflowcheck", goPackage: "go.temporal.io/sdk/contrib/tools/workflowcheck"}
 	Govulncheck   = Tool{Name: "govulncheck", goPackage: "golang.org/x/vuln/cmd/govulncheck"}
@@ -64,6 +66,7 @@ var Helm4 = helm("4.2.0").named("helm4")
 // The tools of which any version will do.
 var (
 	Curl      = Tool{Name: "curl", machineNames: []string{"curl"}, debianPackages: []string{"curl"}}
+	SQLite    = Tool{Name: "sqlite3", machineNames: []string{"sqlite3"}, debianPackages: []string{"sqlite3"}}
 	SSH       = Tool{Name: "ssh", machineNames: []string{"ssh"}, debianPackages: []string{"openssh-client"}}
 	SSHKeygen = Tool{Name: "ssh-keygen", machineNames: []string{"ssh-keygen"}, debianPackages: []string{"openssh-client"}}
 	SSHD      = Tool{Name: "sshd", machineNames: []string{"sshd", "/usr/sbin/sshd"}, debianPackages: []string{"openssh-server", "libnss-wrapper"}}
@@ -80,6 +83,7 @@ func All() []Tool {
 		Etcd, Kwok, ControlPlane(OldestKubernetes), ControlPlane(OlderKubernetes), ControlPlane(OldKubernetes), ControlPlane(NewKubernetes),
 		Temporal, Kubectl, Terraform, Tofu, Terragrunt, HelmProvider, Helm, Helm4, Actionlint, GolangciLint, Workflowcheck,
 		DockerCompose, Prometheus, Govulncheck, Curl, SSH, SSHKeygen, SSHD, Chromium,
+		Etcdctl, Etcdutl, SQLite,
 	}
 }
 

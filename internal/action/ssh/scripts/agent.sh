@@ -29,12 +29,13 @@ load_env() {
 }
 
 # The input, if the number isn't 0, is a preset's checks in the form that prepare takes. They leave no record.
+# The name says who may run them: root, or anyone.
 do_check() {
 	for program in setsid readlink tail; do
 		command -v $program >/dev/null || fail "the node has no $program"
 	done
 	say user "$(id -u)"
-	[ "$number" != 0 ] && [ "$(id -u)" = 0 ] || return 0
+	[ "$number" != 0 ] && { [ "$name" = anyone ] || [ "$(id -u)" = 0 ]; } || return 0
 	set -- "$(command -v sh)" "$(command -v cat)"
 	load_env
 	"$1" -c "$("$2")" </dev/null 2>&1 || true

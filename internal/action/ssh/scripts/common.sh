@@ -23,7 +23,7 @@ problem() {
 	printf 'refit-problem\t%s\t%s\n' "$(echo "$1" | one_line)" "$2"
 }
 
-# run_as MODE gives check or upgrade a folder for its own use, and calls after_failure if it fails.
+# run_as FUNCTION [ARGUMENT...] gives a function such as check or upgrade a folder for its own use, and calls after_failure if it fails.
 run_as() {
 	[ "$1" != check ] || checking=true
 	scratch=$(mktemp -d)
@@ -31,6 +31,6 @@ run_as() {
 	trap 'exit 1' HUP INT PIPE
 	trap 'stopped=true; exit 143' TERM
 	stopped=false
-	"$1"
+	"$@"
 	if $checking; then echo refit-checked; fi
 }
