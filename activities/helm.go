@@ -24,7 +24,7 @@ import (
 func (s *set) goodRevisions(ctx context.Context, step spec.Helm) ([]contract.ReleaseBefore, error) {
 	var marks []contract.ReleaseBefore
 	for _, r := range step.Releases {
-		state, err := helm.Inspect(ctx, s.Cluster, r.Namespace, r.Name)
+		state, err := helm.InspectFor(ctx, s.Cluster, r)
 		if err != nil {
 			return nil, err
 		}
@@ -45,6 +45,11 @@ func (s *set) upgradeRelease(ctx context.Context, in contract.ReleaseInput) (cha
 	if err != nil {
 		return false, err
 	}
+	run, err := s.temporal.Resolved(ctx, in.Owner)
+	if err != nil {
+		return false, err
+	}
+	client.Keep = contract.RevisionsNamed(run.Upgrade, in.Spec)
 	changed, err = client.Upgrade(ctx, in.Dir, local, in.Before)
 	return changed, s.charts(in.Owner, 0).NoteEdits(ctx, in, err)
 }
@@ -136,7 +141,7 @@ func (s *set) listDeleted(ctx context.Context, in contract.ReleasesInput) (lines
 
 // rehearseAgain refuses a Helm step for what preflight would refuse it now.
 func (s *set) rehearseAgain(ctx context.Context, in contract.StepInput) error {
-	if !rehearsal.IsRepeatedAtStep(in.Charts) {
+	if !rehearsal.IsRepeatedAtStep(*in.Spec.Helm, in.Charts) {
 		return nil
 	}
 	run, err := s.temporal.Resolved(ctx, in.Owner)

@@ -69,6 +69,7 @@ const (
 	FindingReleaseNeverDeployed        FindingID = "release-never-deployed"
 	FindingReleasePending              FindingID = "release-pending"
 	FindingReleaseRefused              FindingID = "release-refused"
+	FindingReleaseRevisionUnusable     FindingID = "release-revision-unusable"
 	FindingReleaseRunsWorker           FindingID = "release-runs-worker"
 	FindingReleaseStorageUnclear       FindingID = "release-storage-unclear"
 	FindingReleaseUsesRemovedAPI       FindingID = "release-uses-removed-api"
@@ -199,6 +200,7 @@ var findingKinds = map[FindingID]findingKind{
 	FindingReleaseNeverDeployed:        {severity: blocker, insteadOfWaiver: "upgrade, roll back or uninstall the release with helm first"},
 	FindingReleasePending:              {severity: blocker, insteadOfWaiver: "free the release with refit repair --release"},
 	FindingReleaseRefused:              {severity: blocker},
+	FindingReleaseRevisionUnusable:     {severity: blocker, insteadOfWaiver: "name a revision that worked, or a chart and values"},
 	FindingReleaseRunsWorker:           {severity: blocker, insteadOfWaiver: "upgrade that release with helm, between runs"},
 	FindingReleaseStorageUnclear:       {severity: blocker, insteadOfWaiver: "set HELM_DRIVER to secret or configmap"},
 	FindingReleaseUsesRemovedAPI:       {severity: either},

@@ -12,7 +12,7 @@ type Helm struct {
 	Releases  []Release     `json:"releases"`
 }
 
-// Release is one Helm release and the chart to upgrade it to.
+// Release is one Helm release and the chart to upgrade it to, or the revision to take it back to.
 type Release struct {
 	Name        string                     `json:"name"`
 	Namespace   string                     `json:"namespace"`
@@ -28,7 +28,12 @@ type Release struct {
 	Timeout     Duration                   `json:"timeout,omitzero"`
 	// AllowDestroy has the Kind/name patterns of objects that the upgrade may delete or replace although they hold data.
 	AllowDestroy []string `json:"allowDestroy,omitempty"`
+	// Revision is a number from helm history. It takes the place of the chart and the values.
+	Revision int `json:"revision,omitempty"`
 }
+
+// GoesBack is true for a release that goes to one of its stored revisions, and so has no chart.
+func (r Release) GoesBack() bool { return r.Revision > 0 }
 
 // RollbackScope says what goes back when a Helm step fails or is cancelled.
 type RollbackScope string

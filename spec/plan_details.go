@@ -71,6 +71,8 @@ type PlannedRelease struct {
 	// From is the deployed revision's chart, and is left out if there is none. Either is left out if it could not be read.
 	From ChartVersion `json:"from,omitzero"`
 	To   ChartVersion `json:"to,omitzero"`
+	// Revision is the one that the release goes back to, if it does.
+	Revision int `json:"revision,omitempty"`
 	// Objects is left out if the chart could not be compared with the release.
 	Objects *ObjectChanges `json:"objects,omitempty"`
 }

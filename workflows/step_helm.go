@@ -78,6 +78,8 @@ func (h *helmStep) upgrade(ctx workflow.Context, i int) error {
 	case changed && before.Good == 0:
 		h.installed++
 		h.changes = append(h.changes, fmt.Sprintf("release %s was installed", name))
+	case changed && release.Spec.GoesBack():
+		h.changes = append(h.changes, fmt.Sprintf("release %s went back from revision %d to revision %d", name, before.Good, release.Spec.Revision))
 	case changed:
 		h.changes = append(h.changes, fmt.Sprintf("release %s was upgraded from revision %d", name, before.Good))
 	}

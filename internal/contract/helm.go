@@ -22,6 +22,21 @@ func ChartsOf(step spec.Step, all []spec.ReleaseChart) (own []spec.ReleaseChart)
 	return own
 }
 
+// RevisionsNamed returns the revisions of a release that any of the file's steps goes back to.
+func RevisionsNamed(u spec.Upgrade, release spec.Release) (numbers []int) {
+	for _, step := range u.Steps {
+		if step.Helm == nil {
+			continue
+		}
+		for _, r := range step.Helm.Releases {
+			if r.GoesBack() && r.Namespace == release.Namespace && r.Name == release.Name {
+				numbers = append(numbers, r.Revision)
+			}
+		}
+	}
+	return numbers
+}
+
 // AppliedCRDs has the CRDs that were written. Failure is set if that was not the end of it.
 type AppliedCRDs struct {
 	Names   []string `json:"names,omitempty"`

@@ -22,6 +22,8 @@ type Client struct {
 	Log    *zap.Logger
 	// Approved has the losses that answers have allowed, beside a release's allowDestroy.
 	Approved []string
+	// Keep has the revisions of the release that the run's steps go back to. None of them is pruned.
+	Keep []int
 }
 
 // open also reads the release's history, and hides the values in it. Requests that fail for

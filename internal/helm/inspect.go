@@ -28,6 +28,15 @@ type State struct {
 	// Stuck is true if Helm would refuse to upgrade the release.
 	Stuck   bool
 	Storage records.Storage
+	// Target is set only by InspectFor.
+	Target Target
+}
+
+// Target is the revision that a file takes a release back to.
+type Target struct {
+	Chart spec.ChartVersion
+	// WhyNot follows "revision N" if the release can't go there. Choices then lists where it can go.
+	WhyNot, Choices string
 }
 
 // Mark returns what a step notes of the release before it changes anything, and so what its undo goes back to.
@@ -40,12 +49,22 @@ func (s State) Mark(r spec.Release, scope spec.RollbackScope) contract.ReleaseBe
 
 // Inspect reads a release's state, and changes nothing.
 func Inspect(ctx context.Context, c *kube.Cluster, namespace, name string) (State, error) {
-	s, h, err := Client{Cluster: c}.open(ctx, namespace, name, 0)
+	return InspectFor(ctx, c, spec.Release{Namespace: namespace, Name: name})
+}
+
+// InspectFor is Inspect for a file's release. It also looks for the revision that it goes back to.
+func InspectFor(ctx context.Context, c *kube.Cluster, r spec.Release) (State, error) {
+	s, h, err := Client{Cluster: c}.open(ctx, r.Namespace, r.Name, 0)
 	if err != nil {
 		return State{}, err
 	}
 	defer s.Close()
-	return stateOf(h, s.Storage), nil
+	state := stateOf(h, s.Storage)
+	if r.GoesBack() {
+		target, whyNot := h.Target(r.Revision)
+		state.Target = Target{Chart: target.ChartVersion(), WhyNot: whyNot, Choices: h.Targets()}
+	}
+	return state, nil
 }
 
 func stateOf(h records.History, storage records.Storage) State {

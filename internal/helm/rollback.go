@@ -155,6 +155,10 @@ func testsPassed(r records.Revision) bool {
 func hooksThatRan(namespace, title string, revisions records.History) (lines []string) {
 	finished := map[string]bool{}
 	for _, r := range revisions {
+		events := []release.HookEvent{release.HookPreInstall, release.HookPostInstall, release.HookPreUpgrade, release.HookPostUpgrade}
+		if r.Stamp != nil && !r.Stamp.Rollback { // it may be a step's way back to a revision
+			events = append(events, release.HookPreRollback, release.HookPostRollback)
+		}
 		for _, hook := range r.Hooks {
 			// A rollback's record copies its hooks, with their last runs, from an older one.
 			if hook.LastRun.StartedAt.Before(r.Info.LastDeployed) {
@@ -162,7 +166,7 @@ func hooksThatRan(namespace, title string, revisions records.History) (lines []s
 			}
 			for _, o := range manifest.Objects(hook.Manifest) {
 				works := o.Kind == "Job" || o.Kind == "Pod" || manifest.IsCustomKind(o.GroupKind())
-				if works && o.RunsAt([]release.HookEvent{release.HookPreInstall, release.HookPostInstall, release.HookPreUpgrade, release.HookPostUpgrade}) {
+				if works && o.RunsAt(events) {
 					o.Namespace, o.Name = cmp.Or(o.Namespace, namespace), cmp.Or(o.Name, hook.Path)
 					finished[o.Title()] = finished[o.Title()] || hook.LastRun.Phase == release.HookPhaseSucceeded
 				}

@@ -12,24 +12,28 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubectl/pkg/util/podutils"
+
+	"github.com/refit-project/refit/internal/helm/session"
 )
 
-// replaceStuck deletes the pods that hold a rollback up. A StatefulSet's controller waits for a
-// broken pod to be ready before it replaces it, and with OnDelete no controller replaces any.
-func (u *undoClient) replaceStuck(workload runtime.Object, pods []corev1.Pod) error {
-	for _, pod := range pods {
-		if !isStuck(workload, &pod, u.since) {
-			continue
+// replaceStuck returns a function that deletes the pods that hold a rollback up. A StatefulSet's controller waits
+// for a broken pod to be ready before it replaces it, and with OnDelete no controller replaces any.
+func replaceStuck(s *session.Session, since time.Time, note func(format string, args ...any)) func(runtime.Object, []corev1.Pod) error {
+	return func(workload runtime.Object, pods []corev1.Pod) error {
+		for _, pod := range pods {
+			if !isStuck(workload, &pod, since) {
+				continue
+			}
+			unchanged := &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
+			switch err := s.Clients.CoreV1().Pods(pod.Namespace).Delete(s.Ctx, pod.Name, metav1.DeleteOptions{Preconditions: unchanged}); {
+			case err == nil:
+				note("pod %s/%s of the failed revision was not ready, and was deleted to be replaced", pod.Namespace, pod.Name)
+			case !apierrors.IsNotFound(err) && !apierrors.IsConflict(err):
+				return fmt.Errorf("pod %s of the failed revision must be deleted: %w", pod.Name, err)
+			}
 		}
-		unchanged := &metav1.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion}
-		switch err := u.Clients.CoreV1().Pods(pod.Namespace).Delete(u.Ctx, pod.Name, metav1.DeleteOptions{Preconditions: unchanged}); {
-		case err == nil:
-			u.note("pod %s/%s of the failed revision was not ready, and was deleted to be replaced", pod.Namespace, pod.Name)
-		case !apierrors.IsNotFound(err) && !apierrors.IsConflict(err):
-			return fmt.Errorf("pod %s of the failed revision must be deleted: %w", pod.Name, err)
-		}
+		return nil
 	}
-	return nil
 }
 
 // isStuck is true for a pod that is not ready, was made since the failed revision began, and

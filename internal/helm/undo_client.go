@@ -37,7 +37,7 @@ type undoClient struct {
 // newUndo sets the session up for an undo.
 func newUndo(s *session.Session, since time.Time) *undoClient {
 	u := &undoClient{Session: s, since: since, created: map[string]bool{}, found: map[string]bool{}}
-	s.Waiter.ReplaceStuck, s.Config.KubeClient = u.replaceStuck, u
+	s.Waiter.Undoing, s.Waiter.ReplaceStuck, s.Config.KubeClient = true, replaceStuck(s, since, u.note), u
 	return u
 }
 

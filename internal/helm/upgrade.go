@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -18,7 +19,7 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// Upgrade installs or upgrades a release, waits until it is ready, tests it if asked, and
+// Upgrade installs or upgrades a release, or takes it back to a revision. It waits until it is ready, tests it if asked, and
 // reports whether that took a new revision. Before is the step's mark for it.
 // After an error the caller rolls back. A repeat carries on.
 func (c Client) Upgrade(ctx context.Context, dir contract.Dir, r spec.Release, before contract.ReleaseBefore) (changed bool, err error) {
@@ -42,14 +43,16 @@ func (c Client) Upgrade(ctx context.Context, dir contract.Dir, r spec.Release, b
 		return false, err
 	}
 	dataloss.GuardWrites(s, h, r, c.Approved)
-	u := upgrade{Session: s, dir: dir, spec: r, history: h, before: before, kubernetes: kubernetes, timeout: timeout}
+	u := upgrade{Session: s, dir: dir, spec: r, history: h, before: before, kubernetes: kubernetes, timeout: timeout, keep: c.Keep}
 	if len(h) > 0 {
 		u.newest = h.Newest()
 		u.good, _ = h.LastGood()
 	}
 	if !s.IsOwn(u.newest) || u.newest.Info.Status != release.StatusDeployed {
 		run, verb := u.run, "upgraded"
-		if before.Good == 0 {
+		if r.GoesBack() {
+			run, verb = u.goBack, fmt.Sprint("taken back to revision ", r.Revision)
+		} else if before.Good == 0 {
 			run, verb = u.install, "installed"
 		}
 		if err := s.Call(run); err != nil {
@@ -104,6 +107,7 @@ type upgrade struct {
 	newest, good records.Revision
 	kubernetes   string
 	timeout      time.Duration
+	keep         []int
 }
 
 func (u upgrade) run() error {
@@ -131,7 +135,7 @@ func (u upgrade) run() error {
 		return err
 	}
 	u.Records.Stamp.Inputs, u.Records.Stamp.Given = inputs, records.GivenPaths(preview.Config, file, u.good)
-	u.Prune(u.history, u.before.Good, file)
+	u.Prune(u.history, u.before.Good, file, u.keep)
 	u.BeginHooks(inputs, u.timeout)
 	_, _, err = u.RunUpgrade(u.dir, u.spec, false)
 	return err

@@ -47,6 +47,7 @@ func (c *checker) chartChange(_ context.Context, t target) {
 	next, nextErr := semver.NewVersion(to.Version)
 	switch {
 	case from.Chart == "" || to.Chart == "":
+	case t.release.GoesBack(): // the release has had that very chart
 	case from.Chart != to.Chart:
 		c.report(spec.FindingChartRenamed, object, "Check the release's name and its chart. If that is meant, add: "+waiverLine(spec.FindingChartRenamed, object),
 			"It has the chart %s, and would get the chart %s, which may replace all its objects.", from.Chart, to.Chart)

@@ -23,12 +23,15 @@ func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
 	for i, r := range step.Helm.Releases {
 		object, state := releaseObject(r.Namespace, r.Name), inspections[i].state
 		inspected := c.read(ctx, object, func() error { return inspections[i].err })
-		r.Install = r.Install || slices.Contains(c.installed, object)
+		r.Install = r.Install || !r.GoesBack() && slices.Contains(c.installed, object)
 		installs := inspected && r.Install && state.Newest == 0
 		if installs {
 			c.installed = append(c.installed, object)
 		}
-		local, chart := c.chart(ctx, step, r)
+		local, chart := r, targetChart(r, state.Target)
+		if !r.GoesBack() {
+			local, chart = c.chart(ctx, step, r)
+		}
 		usable := c.valuesFiles(r) && chart != ""
 		t := target{step: step, release: r}
 		if inspected {
@@ -44,6 +47,14 @@ func (c *checker) helmStep(ctx context.Context, step spec.Step) string {
 	return strings.Join(text.Cap(moves, 5), ", ")
 }
 
+// targetChart names the revision that a release goes back to, or nothing if there is no such.
+func targetChart(r spec.Release, target helm.Target) string {
+	if target.Chart.Chart == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s-%s of revision %d", target.Chart.Chart, target.Chart.Version, r.Revision)
+}
+
 type inspection struct {
 	state helm.State
 	err   error
@@ -53,7 +64,7 @@ type inspection struct {
 func (c *checker) inspect(ctx context.Context, releases []spec.Release) []inspection {
 	inspections, _ := each.Of(releases, func(r spec.Release) (found inspection, _ error) { // each has its own error
 		if c.outage == nil {
-			found.state, found.err = helm.Inspect(ctx, c.Cluster, r.Namespace, r.Name)
+			found.state, found.err = helm.InspectFor(ctx, c.Cluster, r)
 		}
 		return found, nil
 	})
@@ -95,6 +106,9 @@ func Release(clusterName string, r spec.Release, state helm.State) (f spec.Findi
 		return found(spec.FindingReleaseStorageUnclear, "It has one history in Secrets and another in ConfigMaps.",
 			"Find the right one with helm history. Then delete the other's records, or set HELM_DRIVER to secret or configmap where refit runs.")
 	case state.Newest == 0 && r.Install:
+	case state.Newest == 0 && r.GoesBack():
+		return found(spec.FindingReleaseMissing, "It is not installed, so it can't go back to a revision.",
+			"Check the name and namespace with helm list -A. To install it, write chart and install: true in place of revision.")
 	case state.Newest == 0:
 		return found(spec.FindingReleaseMissing, "It is not installed.", "Check the name and namespace with helm list -A, or set install: true.")
 	case state.Stuck:
@@ -105,6 +119,9 @@ func Release(clusterName string, r spec.Release, state helm.State) (f spec.Findi
 	case state.Good == 0:
 		return found(spec.FindingReleaseNeverDeployed, "It has no deployed revision, so a failed upgrade would have nothing to go back to.",
 			"Upgrade or roll it back with helm first, or uninstall it if it never worked. See: "+history)
+	case state.Target.WhyNot != "":
+		return found(spec.FindingReleaseRevisionUnusable, fmt.Sprintf("Revision %d %s. It can go to these revisions: %s.", r.Revision, state.Target.WhyNot, state.Target.Choices),
+			"Name one of those, or write a chart and values in place of revision. See: "+history)
 	}
 	return spec.Finding{}, false
 }

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/refit-project/refit/internal/base/text"
@@ -25,6 +26,16 @@ type releaseUpgrade struct {
 	// objects are what the step's chart renders to, unless that is unknown.
 	objects []manifest.Object
 	unknown bool
+	// revision is the one that the step goes back to, if it does. Then nothing is rendered.
+	revision int
+}
+
+// source says where the objects come from.
+func (u releaseUpgrade) source() string {
+	if u.revision > 0 {
+		return fmt.Sprintf("revision %d, which step %s goes back to", u.revision, u.step)
+	}
+	return "the chart of step " + u.step
 }
 
 // releaseRecords checks a release's records against what its chart renders to. Trial is nil if it could not be tried.
@@ -48,9 +59,12 @@ func (c *checker) releaseRecords(ctx context.Context, step spec.Step, object str
 	var losses []dataloss.Loss
 	if move, known := release.moveTo(objects); known && rendered {
 		move.CRDs, move.UpToDate = trial.CRDs, trial.UpToDate
+		if r.GoesBack() {
+			move.From, move.GoesBack = trial.Applied, true
+		}
 		losses = c.guardRelease(ctx, step, r, move)
 	}
-	release.upgrades = append(release.upgrades, releaseUpgrade{step.Name, objects, !rendered})
+	release.upgrades = append(release.upgrades, releaseUpgrade{step.Name, objects, !rendered, r.Revision})
 	if len(release.stored.Revisions) == 0 || !rendered {
 		return
 	}

@@ -72,12 +72,12 @@ func (c *checker) releaseAPIs(object string, release fileRelease, atStep map[str
 			c.report(spec.FindingReleaseBlockedByRemovedAPI, object, c.apiRemedy(blocking), "Helm could neither upgrade it nor roll it back in step %s: %s.", u.step, describeUses(blocking))
 			return
 		}
-		if u.unknown && minor(end) != minor(c.served) {
+		if u.unknown && u.revision == 0 && minor(end) != minor(c.served) {
 			c.report(spec.FindingReleasesNotChecked, object, "See what helm template says of it.", "The chart of step %s doesn't render yet, so it was not checked for removed APIs.", u.step)
 		}
 		if !u.unknown {
 			// For an API that goes before the step, today's rendering tells nothing: charts choose by version.
-			uses = slices.DeleteFunc(apiUses("the chart of step "+u.step, false, u.objects), func(use apiUse) bool {
+			uses = slices.DeleteFunc(apiUses(u.source(), false, u.objects), func(use apiUse) bool {
 				return use.By(atStep[u.step]) && !use.By(c.served)
 			})
 		}

@@ -93,13 +93,14 @@ func (c *checker) podsLeaving(ctx context.Context, policy drain.Policy, nodes ma
 }
 
 func (c *checker) compare(step spec.Step, r spec.Release) spec.PlannedRelease {
-	planned := spec.PlannedRelease{Namespace: r.Namespace, Name: r.Name}
+	planned := spec.PlannedRelease{Namespace: r.Namespace, Name: r.Name, Revision: r.Revision}
 	if local, usable := c.pinned[releaseInStep{step.Name, r.Namespace, r.Name}]; usable {
 		planned.To = charts.Describe(c.Dir, local)
 	}
 	for _, tried := range c.rehearsed {
 		if tried.trial != nil && tried.step.Name == step.Name && tried.local.Namespace == r.Namespace && tried.local.Name == r.Name {
 			planned.From, planned.Objects = tried.trial.Deployed, tried.trial.Changes
+			planned.To = cmp.Or(planned.To, tried.trial.To)
 		}
 	}
 	return planned

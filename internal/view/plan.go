@@ -175,6 +175,9 @@ func releaseLines(r spec.PlannedRelease) []string {
 		from = "not deployed"
 	}
 	head := fmt.Sprintf("%s/%s: %s → %s", r.Namespace, r.Name, from, chartVersion(r.To))
+	if r.Revision > 0 {
+		head += fmt.Sprint(", as in revision ", r.Revision)
+	}
 	if r.Objects == nil {
 		return []string{head, "  its objects were not compared"}
 	}

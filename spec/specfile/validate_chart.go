@@ -38,7 +38,7 @@ func (d *decoder) validateChart(r spec.Release, path string) {
 	}
 	switch {
 	case r.Chart == "":
-		d.invalid(path+".chart", "missing; give the path of the chart's folder or archive, an oci:// address, or its name in repo")
+		d.invalid(path+".chart", "missing; give the path of the chart's folder or archive, an oci:// address, or its name in repo, or else a revision to go back to")
 	case isURL && userInfo.MatchString(r.Chart):
 		d.invalid(path+".chart", noHelmLogin)
 	case r.Repo != "" && (len(r.Chart) > maxChartURLBytes || !chartWord.MatchString(r.Chart)):
@@ -54,6 +54,29 @@ func (d *decoder) validateChart(r spec.Release, path string) {
 	}
 	if r.Version != "" && !isVersionRange(r.Version) {
 		d.invalid(path+".version", "%s is not a chart version or a range; write one such as 1.2.3, ~1.2 or \">=1.2 <2\"", excerpt.Quoted(r.Version))
+	}
+}
+
+// validateGoingBack refuses each field that a stored revision leaves no say.
+func (d *decoder) validateGoingBack(r spec.Release, path string) {
+	const ownChart, ownValues = "the revision has its own chart", "the revision has its own values"
+	for _, field := range []struct {
+		name string
+		set  bool
+		why  string
+	}{
+		{"chart", r.Chart != "", ownChart},
+		{"repo", r.Repo != "", ownChart},
+		{"version", r.Version != "", ownChart},
+		{"values", len(r.Values) > 0, ownValues},
+		{"valuesFiles", len(r.ValuesFiles) > 0, ownValues},
+		{"valuesMode", r.ValuesMode != "", ownValues},
+		{"install", r.Install, "only an installed release has revisions"},
+		{"crds", r.CRDs != "", "going back leaves the CRDs of a crds folder as they are"},
+	} {
+		if field.set {
+			d.invalid(path+"."+field.name, "can't be used with revision, since %s; remove one of the two", field.why)
+		}
 	}
 }
 

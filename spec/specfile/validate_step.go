@@ -68,7 +68,11 @@ func (d *decoder) validateRelease(r spec.Release, path string) {
 	} else if len(validation.IsDNS1123Label(r.Namespace)) > 0 {
 		d.invalid(path+".namespace", "%s is not a valid namespace; %s", excerpt.Quoted(r.Namespace), labelRule)
 	}
-	d.validateChart(r, path)
+	if r.GoesBack() {
+		d.validateGoingBack(r, path)
+	} else {
+		d.validateChart(r, path)
+	}
 	d.validateItems(r.ValuesFiles, path+".valuesFiles")
 	for i, pattern := range r.AllowDestroy {
 		if !objectPattern.MatchString(pattern) {

@@ -68,6 +68,7 @@ var apart = map[string]struct{ why, test string }{
 	"version-downgrade":               {"skew and removed APIs need a version that is ahead", "TestOnePlanNamesEveryBlockerAndChangesNothing"},
 	"version-unreached":               {"it needs a file with only Helm steps", "TestExitZeroMeansThatTheClusterShowsIt"},
 	"release-destroys":                {"it needs a release that can be upgraded", "TestAnUpgradeDeletesNoDataWithoutConsent"},
+	"release-revision-unusable":       {"it needs a release with a history", "TestGoingBackToARevision"},
 	"terraform-plan-failed":           {"it blocks as the first step, and node-not-ready only before any apply", "TestLaterTerraformStepsAreGuardedUpFront"},
 	"volume-on-replaced-node":         {"it needs a step that removes machines", "TestAMachineTakesNoDataWithItWithoutConsent"},
 	"nodes-skip-unknown":              {"it blocks only beside a node of nearly that name", "TestASkipThatMissesItsNodeIsRefused"},

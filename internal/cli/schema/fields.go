@@ -13,10 +13,10 @@ type field struct {
 	// byDefault is JSON. It is empty for a default that depends on other fields.
 	byDefault string
 	required  bool
-	// oneOf marks the fields of a struct of which exactly one is set.
-	oneOf   bool
-	choices []string
-	form    form
+	// oneOf marks the fields of a struct of which exactly one is set, and anyOf those of which at least one is.
+	oneOf, anyOf bool
+	choices      []string
+	form         form
 	// most bounds a list's length, or a number.
 	most int
 	// without has the fields of the value that can't be used here, and inherits those that have no default of their own.
@@ -197,7 +197,8 @@ var fields = map[string]field{
 
 	"Release.name":         {text: "The name that helm list shows.", required: true},
 	"Release.namespace":    {text: "The release's namespace.", required: true, form: labelForm},
-	"Release.chart":        {text: "The path of a folder or an archive, an oci:// address, or a name in repo.", required: true},
+	"Release.chart":        {text: "The path of a folder or an archive, an oci:// address, or a name in repo.", anyOf: true},
+	"Release.revision":     {text: "A number from helm history, in place of chart and values. The release goes back to that revision.", anyOf: true},
 	"Release.repo":         {text: "A repository's URL, or its name in the worker's helm repo list."},
 	"Release.version":      {text: "The chart's version, or a range. By default the newest, unless that is of a new major."},
 	"Release.crds":         {text: "With apply, the chart's crds folder is applied first. Required if that differs in substance from the cluster's CRDs.", choices: words("skip apply")},

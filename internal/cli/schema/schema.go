@@ -79,6 +79,8 @@ func object(t reflect.Type, in field) *Schema {
 		switch {
 		case about.required:
 			s.Required = append(s.Required, name)
+		case about.anyOf:
+			s.AnyOf = append(s.AnyOf, &Schema{Required: []string{name}})
 		case about.oneOf, f.Type.Implements(reflect.TypeFor[spec.StepKind]()), t == reflect.TypeFor[spec.Action]() && slices.Contains(spec.ActionKinds(), spec.ActionKind(name)):
 			s.OneOf = append(s.OneOf, &Schema{Required: []string{name}})
 		}

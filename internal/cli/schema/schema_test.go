@@ -79,7 +79,7 @@ func (s *Schema) properties() map[string]*Schema {
 	switch {
 	case s.Items != nil:
 		return s.Items.properties()
-	case s.AnyOf != nil:
+	case s.AnyOf != nil && s.Properties == nil:
 		return s.AnyOf[0].properties()
 	}
 	return s.Properties

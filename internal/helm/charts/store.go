@@ -73,8 +73,11 @@ func (c *Store) Pin(ctx context.Context, dir contract.Dir, r spec.Release) (spec
 }
 
 // Ensure is Pin for a chart that has been pinned, perhaps on another machine. It
-// fails for good rather than return anything else.
+// fails for good rather than return anything else. A release that goes back needs no chart.
 func (c *Store) Ensure(ctx context.Context, dir contract.Dir, r spec.Release, pin spec.PinnedChart) (spec.Release, error) {
+	if r.GoesBack() {
+		return r, nil
+	}
 	if pin.Digest == "" {
 		return r, fault.Failf("the chart of release %s/%s was not pinned when the run started. Start a new run", r.Namespace, r.Name)
 	}
@@ -95,7 +98,7 @@ func (c *Store) Ensure(ctx context.Context, dir contract.Dir, r spec.Release, pi
 // NoteEdits adds to a failure or a refusal that the local chart is no longer as it was pinned,
 // to tell whoever mended it and answered retry why that didn't help.
 func (c *Store) NoteEdits(ctx context.Context, in contract.ReleaseInput, err error) error {
-	if kind := fault.KindOf(err); IsRemote(in.Spec) || (kind != fault.Failed && kind != fault.Refused) {
+	if kind := fault.KindOf(err); IsRemote(in.Spec) || in.Spec.GoesBack() || (kind != fault.Failed && kind != fault.Refused) {
 		return err
 	}
 	now, _ := c.pack(ctx, in.Dir.Path(in.Spec.Chart), &in.Chart) // it has a digest if it could be packed

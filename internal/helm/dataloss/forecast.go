@@ -27,6 +27,8 @@ type Move struct {
 	// CRDs are those in the next chart's crds folders.
 	CRDs     []crds.CRD
 	Installs bool
+	// GoesBack is true if To is a stored revision, whose rollback hooks run.
+	GoesBack bool
 	// UpToDate is true if the release gets no new revision, so that no hook runs but its tests.
 	UpToDate bool
 	// Ahead is true if From is what an earlier step has yet to apply.
@@ -47,6 +49,13 @@ func MoveFrom(h records.History, next *release.Release, installs bool) Move {
 	}
 	shipped, _ := crds.Parse(next.Chart.CRDObjects()) // the rehearsal refuses a broken one
 	return Move{From: manifest.Objects(from.Manifest), To: to, CRDs: shipped}
+}
+
+// MoveBack is the way to a stored revision. It also takes away what failed revisions have added.
+func MoveBack(h records.History, target *release.Release) Move {
+	move := MoveFrom(h, target, false)
+	move.From, move.GoesBack = h.AppliedObjects(), true
+	return move
 }
 
 // Losses returns what a move would do to objects that hold data. It only reads.
@@ -111,7 +120,7 @@ func forecastOf(s *session.Session, m Move, test bool) (f forecast, err error) {
 // events are those whose hooks the step runs.
 func (m Move) events(test bool) (events []release.HookEvent) {
 	if !m.UpToDate {
-		pre, post := manifest.HookEvents(m.Installs)
+		pre, post := manifest.HookEvents(m.Installs, m.GoesBack)
 		events = []release.HookEvent{pre, post}
 	}
 	if test {

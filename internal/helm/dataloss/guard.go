@@ -48,6 +48,9 @@ type guardedRecords struct {
 // Create is Helm's first write, and has the very manifest that it is going to apply.
 func (g guardedRecords) Create(key string, next *release.Release) error {
 	move := MoveFrom(g.history, next, next.Info.Status == release.StatusPendingInstall)
+	if next.Info.Status == release.StatusPendingRollback {
+		move = MoveBack(g.history, next)
+	}
 	g.objects.crds = move.CRDs
 	f, err := forecastOf(g.objects.Session, move, g.test)
 	if err != nil {

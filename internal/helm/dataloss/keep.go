@@ -129,6 +129,24 @@ func keepBalancer(live, target *unstructured.Unstructured) string {
 	return "stays a LoadBalancer, so that its address " + balancerAddress(live) + " is kept"
 }
 
+// KeepSizes amends the claims among a stored revision's objects that have been enlarged since.
+func KeepSizes(objects helmkube.ResourceList) error {
+	for _, r := range objects {
+		target, ok := r.Object.(*unstructured.Unstructured)
+		if !ok || r.Mapping.GroupVersionKind.GroupKind() != manifest.ClaimKind {
+			continue
+		}
+		live, err := manifest.ReadLive(r)
+		if live != nil {
+			_, err = keepSize(live, target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // keepSize is needed because a volume can't shrink: the API server would refuse the rollback.
 func keepSize(live, target *unstructured.Unstructured) (string, error) {
 	field := []string{"spec", "resources", "requests", "storage"}

@@ -120,8 +120,11 @@ func (o Object) ID() ID {
 // ID stays the same when an object moves to another version of its API.
 type ID struct{ Group, Kind, Namespace, Name string }
 
-// HookEvents returns those around an install or an upgrade.
-func HookEvents(installs bool) (pre, post release.HookEvent) {
+// HookEvents returns those around an install, the way back to a revision, or else an upgrade.
+func HookEvents(installs, goesBack bool) (pre, post release.HookEvent) {
+	if goesBack {
+		return release.HookPreRollback, release.HookPostRollback
+	}
 	if installs {
 		return release.HookPreInstall, release.HookPostInstall
 	}

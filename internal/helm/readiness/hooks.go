@@ -48,8 +48,8 @@ func (w *Waiter) AwaitHook(r *resource.Info, timeout time.Duration) (release.Hoo
 // HookFailure says why a hook has failed, or has not finished in time.
 func (w *Waiter) HookFailure(r *resource.Info, phase release.HookPhase, timeout time.Duration) error {
 	judge := *w
-	judge.ReplaceStuck = nil           // which would excuse a Job
-	v, _ := judge.judge(r, time.Now()) // without a verdict, the phase will do
+	judge.Undoing, judge.ReplaceStuck = false, nil // which would excuse a Job
+	v, _ := judge.judge(r, time.Now())             // without a verdict, the phase will do
 	why := cmp.Or(v.why, "has failed")
 	if phase == release.HookPhaseRunning {
 		why = fmt.Sprintf("%s (timeout %s)", cmp.Or(v.why, "has not finished"), timeout)

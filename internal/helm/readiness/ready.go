@@ -99,7 +99,7 @@ func (w *Waiter) judge(r *resource.Info, began time.Time) (verdict, error) {
 	switch kind.GroupKind().String() {
 	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "Pod":
 	case "Job.batch":
-		if w.ReplaceStuck != nil { // in a rollback: a Job that had failed before the upgrade is no fault of its undo
+		if w.Undoing { // a Job that had failed before the upgrade is no fault of its undo
 			return verdict{}, nil
 		}
 	default:
@@ -147,7 +147,9 @@ var whyUnready = map[string]string{
 
 // Waiter waits for the objects of one release. It doesn't read through Helm's client, whose fence would take an outage for a missed write.
 type Waiter struct {
-	// ReplaceStuck is set only in an undo, and is given each workload that is not ready, with its unready pods.
+	// Undoing is true in a rollback, an uninstall and a repair.
+	Undoing bool
+	// ReplaceStuck is set only then, and on the way back to a revision. It is given each workload that is not ready, with its unready pods.
 	ReplaceStuck func(workload runtime.Object, pods []corev1.Pod) error
 
 	ctx                context.Context //nolint:containedctx // Helm's calls take none

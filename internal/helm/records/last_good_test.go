@@ -1,11 +1,6 @@
 package records
 
-import (
-	"strings"
-	"testing"
-
-	"helm.sh/helm/v3/pkg/release"
-)
+import "testing"
 
 func TestWhichRevisionIsTheLastGoodOne(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -29,11 +24,7 @@ func TestWhichRevisionIsTheLastGoodOne(t *testing.T) {
 		"a failed install after it":    {[]string{"superseded", "uninstalled", "failed", "pending-upgrade"}, 0},
 		"the same by helm":             {[]string{"superseded", "superseded/" + replacedByInstall, "failed"}, 0},
 	} {
-		var h History
-		for i, revision := range c.revisions {
-			status, description, _ := strings.Cut(revision, "/")
-			h = append(h, Revision{Release: &release.Release{Version: i + 1, Info: &release.Info{Status: release.Status(status), Description: description}}})
-		}
+		h := historyFrom(1, c.revisions...)
 		got := 0
 		if r, ok := h.LastGood(); ok {
 			got = r.Version

@@ -16,16 +16,17 @@ func TestWhichRevisionsArePruned(t *testing.T) {
 	for name, c := range map[string]struct {
 		limit, good int
 		file        map[string]any
-		want        []int
+		keep, want  []int
 	}{
 		"there is room":              {limit: 8, good: 5},
 		"room for one more":          {limit: 7, good: 5, want: []int{1}},
 		"no limit":                   {good: 5},
 		"a rollback comes first":     {limit: 1, good: 5, want: []int{1, 2, 4}},
+		"a target stays":             {limit: 6, good: 5, keep: []int{1, 0, 9}, want: []int{2, 4}},
 		"none is good":               {limit: 1},
 		"a null keeps what it means": {limit: 6, good: 5, file: map[string]any{"tag": nil}, want: []int{1, 4}},
 	} {
-		if got := h.Surplus(c.limit, c.good, c.file); !slices.Equal(got, c.want) {
+		if got := h.Surplus(c.limit, c.good, c.file, c.keep); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}

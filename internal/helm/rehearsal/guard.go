@@ -33,6 +33,9 @@ func Guard(ctx context.Context, c *kube.Cluster, dir contract.Dir, r spec.Releas
 
 // moveToday renders the chart in the cluster as it is. Its error may quote values, so it is not for showing.
 func (t *trial) moveToday() (dataloss.Move, error) {
+	if t.spec.GoesBack() {
+		return t.wayBackToday(), nil
+	}
 	loaded, values, err := t.prepare()
 	if err != nil {
 		return dataloss.Move{}, err
@@ -47,7 +50,7 @@ func (t *trial) moveToday() (dataloss.Move, error) {
 }
 
 // IsRepeatedAtStep is false for a run that started before a step's releases were rehearsed
-// again at its start: that run could not be given the waivers any more.
-func IsRepeatedAtStep(pinned []spec.ReleaseChart) bool {
-	return slices.ContainsFunc(pinned, func(c spec.ReleaseChart) bool { return c.Recheck })
+// again at its start: that run could not be given the waivers any more. No such run goes back to a revision.
+func IsRepeatedAtStep(step spec.Helm, pinned []spec.ReleaseChart) bool {
+	return slices.ContainsFunc(step.Releases, spec.Release.GoesBack) || slices.ContainsFunc(pinned, func(c spec.ReleaseChart) bool { return c.Recheck })
 }

@@ -128,7 +128,7 @@ func (t *trial) plannedIn(rendered string) (objects []planned, err error) {
 
 // plannedHooks returns those that the step runs.
 func (t *trial) plannedHooks(next *release.Release) (hooks []planned, _ error) {
-	pre, post := manifest.HookEvents(!t.upgrades)
+	pre, post := manifest.HookEvents(!t.upgrades, t.spec.GoesBack())
 	for _, hook := range next.Hooks {
 		var first turn
 		switch {

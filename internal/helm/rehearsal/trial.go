@@ -43,6 +43,10 @@ type trial struct {
 func (t *trial) outline(ctx context.Context) error {
 	deployed, _ := t.stored.Deployed()
 	t.Deployed, t.From = deployed.ChartVersion(), t.previous.ChartVersion()
+	if t.spec.GoesBack() {
+		t.outlineWayBack(deployed)
+		return nil
+	}
 	loaded, values, err := t.prepare()
 	if err != nil {
 		t.Refused = append(t.Refused, "the values don't fit the chart: "+t.Censor.Hide(err.Error()))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	helmkube "helm.sh/helm/v3/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/helm/charts"
+	"github.com/refit-project/refit/internal/helm/dataloss"
 	"github.com/refit-project/refit/internal/helm/manifest"
 	"github.com/refit-project/refit/internal/helm/session"
 	"github.com/refit-project/refit/internal/kube/removedapi"
@@ -94,6 +96,11 @@ func (t *trial) tryObject(dry *dryRun, o planned) (rejection, error) {
 		return t.tryCreate(dry, o, r)
 	case !owned && manifest.HelmOwner(live) != t.Release:
 		return rejection{cause: foreign, reason: "it exists and " + ownerOf(live) + ", so Helm won't take it over"}, nil
+	}
+	if t.spec.GoesBack() {
+		if err := dataloss.KeepSizes(helmkube.ResourceList{r}); err != nil {
+			return t.rejectionOf(o, err)
+		}
 	}
 	original, isStored := last(t.parsed.stored, r)
 	if !isStored {

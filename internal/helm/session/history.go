@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
@@ -64,9 +65,11 @@ func (s *Session) HideValues(h records.History) {
 	}
 }
 
-// Prune makes room for one more revision. No upgrade fails for a record that can't be deleted.
-func (s *Session) Prune(h records.History, good int, file map[string]any) {
-	for _, version := range h.Surplus(records.MaxHistory(), good, file) {
+// Prune makes room for one more revision. It spares those in keep, and the one that the run found deployed,
+// which a revert goes back to. No upgrade fails for a record that can't be deleted.
+func (s *Session) Prune(h records.History, good int, file map[string]any, keep []int) {
+	keep = append(slices.Clip(keep), h.GoodBefore(s.Records.Stamp.Owner))
+	for _, version := range h.Surplus(records.MaxHistory(), good, file, keep) {
 		if _, err := s.Config.Releases.Delete(s.Name, version); err != nil {
 			s.Log("could not prune revision %d of release %s: %v", version, s.Release, err)
 			return

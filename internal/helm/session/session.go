@@ -175,7 +175,7 @@ func (s *Session) NewMapper() meta.RESTMapper {
 }
 
 // Undoing is true in a rollback, an uninstall and a repair.
-func (s *Session) Undoing() bool { return s.Waiter.ReplaceStuck != nil }
+func (s *Session) Undoing() bool { return s.Waiter.Undoing }
 
 // Build notes what the manifest's Secrets hold, which a chart may have generated.
 func (s *Session) Build(manifest io.Reader, validate bool) (helmkube.ResourceList, error) {

@@ -78,9 +78,7 @@ func Unchanged(newest records.Revision, preview *release.Release, inputs string)
 			return !slices.ContainsFunc(had, func(old manifest.Object) bool { return old.APIVersion == o.APIVersion && old.Kind == o.Kind })
 		})
 	}
-	sameHook := func(a, b *release.Hook) bool { return a.Manifest == b.Manifest }
-	return newest.HasValues(preview.Config) && charts.Name(newest.Chart) == charts.Name(preview.Chart) && newest.Chart.AppVersion() == preview.Chart.AppVersion() &&
-		newest.Manifest == preview.Manifest && slices.EqualFunc(newest.Hooks, preview.Hooks, sameHook)
+	return newest.Holds(preview)
 }
 
 var (

@@ -79,6 +79,7 @@ func TestAParamMayChooseNoProgramAndOnlyTheTagOfAnImage(t *testing.T) {
 		assert.Equal(t, allowed, reachOf(t, "", "nodes: {upgrade: {"+action+"}}") == nil, action)
 	}
 	assert.False(t, isAllowedUse(specfile.ParamUse{Path: "steps[0].nodes.upgrade.job.namespace"}, spec.Upgrade{}))
+	assert.False(t, isAllowedUse(specfile.ParamUse{Path: "steps[0].helm.releases[0].revision"}, spec.Upgrade{}))
 	assert.False(t, isAllowedUse(specfile.ParamUse{Path: "steps[0].helm.releases[0].newField"}, spec.Upgrade{}))
 }
 

@@ -98,7 +98,7 @@ func readWhole(u spec.Upgrade, dir contract.Dir) *reader {
 			continue
 		}
 		for _, release := range step.Helm.Releases {
-			if release.Repo == "" && !filepath.IsAbs(release.Chart) {
+			if !release.GoesBack() && release.Repo == "" && !filepath.IsAbs(release.Chart) {
 				r.chart(dir.Path(release.Chart))
 			}
 		}
