@@ -175,21 +175,23 @@ func TestKubeadmPresetChecksTheMachine(t *testing.T) {
 }
 
 func TestKubeadmPresetSendsClientsToOtherAPIServersBeforeEtcdRestarts(t *testing.T) {
+	const server, etcd = "etc/kubernetes/manifests/kube-apiserver.yaml", "etc/kubernetes/manifests/etcd.yaml"
 	for name, test := range map[string]struct {
-		stackedEtcd bool
-		apiServers  int
-		stops       bool
+		files      []string
+		apiServers int
+		stops      bool
 	}{
-		"three with etcd":      {true, 3, true},
-		"the only one":         {true, 1, false},
-		"with etcd on its own": {false, 3, false},
+		"three with etcd":      {[]string{server, etcd}, 3, true},
+		"the only one":         {[]string{server, etcd}, 1, false},
+		"with etcd on its own": {[]string{server}, 3, false},
+		"a node of etcd alone": {[]string{etcd}, 3, false},
+		"its own is down":      {[]string{server, etcd, "run/api-server-down"}, 3, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := kubeadmNode(t)
 			m.PutKubeadm("opt/new", next)
-			m.Write("etc/kubernetes/manifests/kube-apiserver.yaml", "")
-			if test.stackedEtcd {
-				m.Write("etc/kubernetes/manifests/etcd.yaml", "")
+			for _, file := range test.files {
+				m.Write(file, "")
 			}
 			m.Write("run/api-servers", strings.Repeat("pod/kube-apiserver\n", test.apiServers))
 

@@ -119,7 +119,9 @@ upgrade() {
 # An API server keeps its clients waiting while kubeadm restarts the etcd beside it. Kubelets then miss their
 # leases, and their pods drop out of every Service. Stopping it first moves the clients to the other API servers.
 send_clients_away() {
-	[ -e "$root/etc/kubernetes/manifests/etcd.yaml" ] || return 0
+	[ -e "$api_server" ] && [ -e "$root/etc/kubernetes/manifests/etcd.yaml" ] || return 0
+	# One that is down has no clients, and may not come back before kubeadm has upgraded it.
+	api_server_is_ready || return 0
 	servers=$(kubectl --kubeconfig "$root/etc/kubernetes/admin.conf" --request-timeout 10s \
 		get pods --namespace kube-system --selector component=kube-apiserver --output name)
 	[ "$(echo "$servers" | wc -l)" -gt 1 ] || return 0
@@ -131,12 +133,14 @@ send_clients_away() {
 }
 
 # The scheduler's kubeconfig names this node's own API server, where others name a load balancer.
+api_server_is_ready() { kubectl --kubeconfig "$root/etc/kubernetes/scheduler.conf" --request-timeout 3s get --raw /readyz >/dev/null; }
+
 await_api_server() {
 	echo "Waiting for this node's API server to stay ready"
 	steady=0
 	while [ $steady -lt 20 ]; do
 		steady=$((steady + 1))
-		kubectl --kubeconfig "$root/etc/kubernetes/scheduler.conf" --request-timeout 3s get --raw /readyz >/dev/null || steady=0
+		api_server_is_ready || steady=0
 		sleep 1
 	done
 }
