@@ -70,7 +70,7 @@ func (u Undoer) ReleaseNode(ctx context.Context, in contract.ReleaseNodeInput) (
 		return contract.Released{}, err
 	}
 	released, err := hold.Release{
-		Node: in.Node, Owner: in.Owner, Seq: in.Seq, Stopped: in.Stopped, Failed: in.Failed, Prior: entries.Prior,
+		Node: in.Node, Owner: in.Owner, Seq: in.Seq, Stopped: in.Stopped, Failed: in.Failed, Unstarted: in.Unstarted, Prior: entries.Prior,
 		Undos:  slices.DeleteFunc(entries.Undos, func(undo contract.Undo) bool { return slices.Contains(in.Stopped, undo.Work.Key) }),
 		Record: func(problem string) error { return lock.Record(ctx, problem) },
 	}.Do(ctx, u.Cluster)

@@ -29,6 +29,8 @@ type ReleaseNodeInput struct {
 	Stopped []string `json:"stopped,omitempty"`
 	// Failed is true if any of that work did not end well.
 	Failed bool `json:"failed,omitempty"`
+	// Unstarted has the keys of that work which never started, and now never will.
+	Unstarted []string `json:"unstarted,omitempty"`
 }
 
 // RollBackInput asks for a release to be put back.

@@ -2,12 +2,18 @@ package contract
 
 import (
 	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/spec"
 )
 
 // A key names the run, the step and the work. It never names the attempt.
 func (r Run) key(work string) string { return fmt.Sprintf("%s/%d/%s", r.Owner.Key(), r.Seq, work) }
+
+// IsNodeCommand reports whether a key is that of a node's upgrade command, and not of a hook or an undo.
+func IsNodeCommand(key string, node types.UID) bool { return strings.HasSuffix(key, "/"+string(node)) }
 
 // Work is the node's upgrade command.
 func (n NodeInput) Work() Work {

@@ -49,7 +49,7 @@ func TestWhatIsToldOfStoppedWork(t *testing.T) {
 		"a plan that left a lock": {fx: ending{outcome: leftLock}, harmless: true, want: mayBeLocked},
 	} {
 		var r Report
-		good := r.stop(&tc.fx, contract.WorkInput{Work: contract.Work{What: work.What, Harmless: tc.harmless}})
+		good, _ := r.stop(&tc.fx, contract.WorkInput{Work: contract.Work{What: work.What, Harmless: tc.harmless}})
 		assert.Equal(t, tc.good, good, name)
 		assert.Equal(t, tc.want, r, name)
 		assert.Equal(t, tc.want.Problems, tc.fx.recorded, name)

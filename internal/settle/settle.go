@@ -85,8 +85,10 @@ func Node(fx Effects, scope contract.Run, n contract.MarkedNode) (r Report) {
 			return r
 		}
 		for _, w := range released.Running {
-			if !r.stop(fx, contract.WorkInput{Run: scope, Work: w}) {
-				release.Failed = true
+			good, unstarted := r.stop(fx, contract.WorkInput{Run: scope, Work: w})
+			release.Failed = release.Failed || !good
+			if unstarted {
+				release.Unstarted = append(release.Unstarted, w.Key)
 			}
 			release.Stopped = append(release.Stopped, w.Key)
 		}

@@ -7,8 +7,9 @@ import (
 	"github.com/refit-project/refit/internal/contract"
 )
 
-// stop reports whether the work ran to a good end.
-func (r *Report) stop(fx Effects, in contract.WorkInput) bool {
+// stop reports whether the work ran to a good end, and whether it surely never started.
+// Remote work is never sure of that: it also counts as forbidden once another settle has seen its end.
+func (r *Report) stop(fx Effects, in contract.WorkInput) (good, unstarted bool) {
 	scope, w := in.Run, in.Work
 	outcome, err := fx.StopWork(in)
 	switch {
@@ -30,7 +31,8 @@ func (r *Report) stop(fx Effects, in contract.WorkInput) bool {
 	case outcome.Phase == contract.WorkEnded && !outcome.NoPlan:
 		r.Stays = append(r.Stays, w.What+" ran to its end, and what it changed stays")
 	}
-	return err == nil && outcome.Phase == contract.WorkEnded && outcome.Error == ""
+	good = err == nil && outcome.Phase == contract.WorkEnded && outcome.Error == ""
+	return good, err == nil && outcome.Phase == contract.WorkForbidden && w.Remote == nil
 }
 
 // Unknown words the loss of a runner.

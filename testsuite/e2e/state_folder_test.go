@@ -72,7 +72,7 @@ func TestACommandWaitsForRoomOnItsWorkersDisk(t *testing.T) {
 	disk := s.useSmallDisk()
 	s.serve()
 	disk.fill()
-	file := s.upgrade(rollNodes)
+	file := s.upgrade("nodes: {quarantine: true, upgrade: {exec: [./node.sh]}}") // which is only for a command that has started
 
 	run := s.start("run", file)
 	run.awaitOutput(disk.full())

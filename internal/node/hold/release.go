@@ -24,6 +24,8 @@ type Release struct {
 	Stopped []string
 	// Failed is true if any of that work did not end well.
 	Failed bool
+	// Unstarted has the keys of that work which never started.
+	Unstarted []string
 	// Prior, unless nil, is put back on a node that has lost its mark, as by registering anew.
 	Prior *contract.PriorSettings
 	// Undos are those of the node's hooks that have yet to be tried.
@@ -64,6 +66,9 @@ func (rel Release) decide(node *corev1.Node, m *contract.NodeMark) (contract.Rel
 	if len(rel.Undos) > 0 {
 		m.Releasing = true
 		return contract.Released{Undos: rel.Undos}, &edit{mark: m}
+	}
+	if slices.ContainsFunc(rel.Unstarted, func(key string) bool { return contract.IsNodeCommand(key, node.UID) }) {
+		m.Quarantine = false // it is marked before the command starts
 	}
 	var released contract.Released
 	var restore *edit

@@ -45,6 +45,18 @@ func TestWhatAReleaseDoesWithTheCordon(t *testing.T) {
 	}
 }
 
+func TestOnlyACommandThatNeverStartedEndsAQuarantine(t *testing.T) {
+	in := contract.NodeInput{}
+	in.Node.UID, in.Spec.Hooks = "uid", []spec.Hook{{}}
+	command, hook := in.Work().Key, contract.HookInput{NodeInput: in}.Work().Key
+	for unstarted, stays := range map[string]bool{command: false, hook: true} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{UID: "uid"}, Spec: corev1.NodeSpec{Unschedulable: true}}
+		mark := &contract.NodeMark{Held: true, Quarantine: true, Work: []contract.Work{{Key: command}, {Key: hook}}}
+		released, _ := Release{Stopped: []string{command, hook}, Unstarted: []string{unstarted}}.decide(node, mark)
+		assert.Equal(t, stays, released.Cordoned, unstarted)
+	}
+}
+
 func TestAReleaseLeavesANodeThatIsNotItsOwnOrNotIdle(t *testing.T) {
 	for name, mark := range map[string]contract.NodeMark{
 		"another run's":  {Held: true, Owner: contract.Owner{RunID: "other"}},
