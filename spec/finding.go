@@ -206,7 +206,7 @@ var findingKinds = map[FindingID]findingKind{
 	FindingReleaseUsesRemovedAPI:       {severity: either},
 	FindingReleaseWrittenByHelm4:       {severity: warning},
 	FindingReleasesNotChecked:          {severity: warning, unchecked: true},
-	FindingRemovedAPICalled:            {severity: blocker},
+	FindingRemovedAPICalled:            {severity: either},
 	FindingReplacementRefused:          {severity: either},
 	FindingReplacementUnschedulable:    {severity: either},
 	FindingReplacementsNotChecked:      {severity: warning, unchecked: true},

@@ -169,7 +169,7 @@ func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 	s.install("ingress", "metrics")
 	s.shopApp("cart", 3, 2, nil)
 	healthy := s.upgrade(rollNodes, helmStep(release("ingress", newTag)))
-	wantEqual(t, "the findings on a healthy cluster", plan(0, healthy, planner), nil)
+	wantEqual(t, "the findings on a healthy cluster that has just started", plan(0, healthy, planner), []string{"api-calls-not-checked?"})
 	wantEqual(t, "those of a reader", plan(0, healthy, reader), []string{"api-calls-not-checked?", "replacements-not-checked?", "rights-missing"})
 	wantEqual(t, "the blockers of a downgrade", plan(2, s.write("older.yaml", strings.Replace(s.read("upgrade-1.yaml"), lab.New, "v1.32.0", 1)), planner), []string{"version-downgrade"})
 	wantEqual(t, "those with no source", plan(2, s.upgradeWith("source: {dir: nowhere}", rollNodes), planner), []string{"source-missing"})
@@ -212,7 +212,9 @@ func TestOnePlanNamesEveryBlockerAndChangesNothing(t *testing.T) {
 	s.tool("kubectl", "wait", "--for=condition=Established", "--timeout=2m", "crd/plans.upgrade.cattle.io")
 	s.tool("kubectl", "apply", "-f", s.write("plan.yaml", idlePlan))
 	s.tool("kubectl", "-n", "shop", "create", "poddisruptionbudget", "again", "--selector=app=cart", "--max-unavailable=1")
-	s.tool("kubectl", "get", "--raw", "/apis/admissionregistration.k8s.io/v1beta1/validatingadmissionpolicies")
+	watch, err := s.Client.AdmissionregistrationV1beta1().ValidatingAdmissionPolicies().Watch(s.ctx, metav1.ListOptions{})
+	s.must(err)
+	defer watch.Stop()
 	s.copyRecord(1, 2, helmrelease.StatusPendingUpgrade)
 	for _, name := range []string{"ingress", "metrics"} {
 		s.rewriteRecord(name, 1, func(r *helmrelease.Release) {

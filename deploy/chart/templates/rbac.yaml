@@ -61,6 +61,9 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [get]}
   # Calls to APIs that the target removes.
   - {nonResourceURLs: [/metrics], verbs: [get]}
+  - {apiGroups: [flowcontrol.apiserver.k8s.io], resources: [flowschemas, prioritylevelconfigurations], verbs: [list]}
+  # How many API servers count those calls.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
   # Whether the volumes of a pod, or of the worker, can follow it to another node.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
   # Local volumes on machines that are replaced, and load balancers that have only one node.

@@ -23,6 +23,7 @@ import (
 	"github.com/refit-project/refit/internal/helm/fence"
 	"github.com/refit-project/refit/internal/helm/manifest"
 	"github.com/refit-project/refit/internal/helm/session"
+	"github.com/refit-project/refit/internal/kube/removedapi"
 )
 
 // Inspector reads a release's live objects. It remembers its lists, so it serves one judgement.
@@ -54,7 +55,8 @@ func NewInspector(s *session.Session) *Inspector {
 func (in *Inspector) Mapping(o manifest.Object) (*meta.RESTMapping, error) {
 	kind := schema.FromAPIVersionAndKind(o.APIVersion, o.Kind)
 	mapping, err := in.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	if meta.IsNoMatchError(err) {
+	// A call to a deprecated version would have the API server flag it as in use.
+	if _, ends := removedapi.Find(o.APIVersion, o.Kind); ends || meta.IsNoMatchError(err) {
 		mapping, err = in.mapper.RESTMapping(kind.GroupKind())
 	}
 	if meta.IsNoMatchError(err) {

@@ -62,7 +62,7 @@ func (t *trial) hideInName(name string) string {
 func (t *trial) noteDrift(before, after manifestObjects) {
 	var same strings.Builder
 	for id, o := range before {
-		if reflect.DeepEqual(o, after[id]) {
+		if reflect.DeepEqual(o, after[id]) && !t.isDeprecated(o) {
 			_ = json.NewEncoder(&same).Encode(o.Object) // it was decoded from JSON
 		}
 	}

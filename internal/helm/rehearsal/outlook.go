@@ -46,7 +46,7 @@ func (ahead outlook) judge(o planned, rejected rejection) outcome {
 	switch rejected.cause {
 	case accepted:
 		return willPass
-	case noAnswer:
+	case noAnswer, untried:
 		return mayFail
 	case forbidden:
 		unsure = ahead.Opaque || changesAny(ahead.before, func(b planned) bool { return b.GroupVersionKind().Group == "rbac.authorization.k8s.io" })

@@ -34,6 +34,8 @@ const (
 	accepted cause = iota
 	// noAnswer is no verdict, as from a webhook that is away.
 	noAnswer
+	// untried was never sent.
+	untried
 	forbidden
 	// unserved and removed are about its kind, and missing is about something that it refers to.
 	unserved

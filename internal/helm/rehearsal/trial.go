@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -106,6 +107,9 @@ func (t *trial) finish() error {
 func (t *trial) intact(next *release.Release) bool {
 	if len(t.history) > len(t.stored) {
 		return true
+	}
+	if slices.ContainsFunc(t.parsed.stored, func(o planned) bool { return t.isDeprecated(o.Unstructured) }) {
+		return true // the step looks for itself
 	}
 	// What keeps it from finding out, the dry run meets too.
 	intact, _ := t.Intact(t.dir, t.spec, t.stored.Newest(), next)

@@ -65,14 +65,18 @@ func (t *trial) needsAPI(mapper meta.RESTMapper, o planned) {
 }
 
 func (t *trial) tryObject(dry *dryRun, o planned) (rejection, error) {
-	if removal, ok := removedapi.Find(o.GetAPIVersion(), o.GetKind()); ok && removal.By(t.ahead.served) {
+	removal, ends := removedapi.Find(o.GetAPIVersion(), o.GetKind())
+	if ends && removal.By(t.ahead.served) {
 		return rejection{}, nil // the check for removed APIs reports it
-	} else if ok && t.ahead.lacks(removal, t.ahead.Versions[0]) {
+	} else if ends && t.ahead.lacks(removal, t.ahead.Versions[0]) {
 		return rejection{cause: removed, reason: fmt.Sprintf("%s is removed in %s", o.GetAPIVersion(), removal.In)}, nil
 	}
 	r, err := dry.build(t.asApplied(o))
 	if err != nil {
 		return t.rejectionOf(o, err)
+	}
+	if t.isDeprecated(o.Unstructured) {
+		return rejection{cause: untried, reason: fmt.Sprintf("it was not tried, since %s is deprecated, and is removed in %s", o.GetAPIVersion(), removal.In)}, nil
 	}
 	var live *unstructured.Unstructured
 	if r.Name != "" { // a hook may have a generateName
@@ -107,6 +111,12 @@ func (t *trial) tryObject(dry *dryRun, o planned) (rejection, error) {
 		original.Unstructured = t.asApplied(o)
 	}
 	return t.tryPatch(dry, o, original.Unstructured, r)
+}
+
+// isDeprecated is true for an object that is never sent or read: the API server would flag its API as in use until it restarts.
+func (t *trial) isDeprecated(o *unstructured.Unstructured) bool {
+	removal, ends := removedapi.Find(o.GetAPIVersion(), o.GetKind())
+	return ends && removal.DeprecatedIn(t.ahead.served)
 }
 
 func (t *trial) tryCreate(dry *dryRun, o planned, r *resource.Info) (rejection, error) {

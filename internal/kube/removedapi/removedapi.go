@@ -54,6 +54,12 @@ func (r Removal) By(kubernetes string) bool {
 	return err == nil && relation != version.Behind
 }
 
+// DeprecatedIn reports whether a server of that version flags calls to the API, as it does for the last three minors.
+func (r Removal) DeprecatedIn(kubernetes string) bool {
+	v, err := version.Parse(kubernetes)
+	return err == nil && r.By(fmt.Sprint("1.", v.MinorNumber()+3))
+}
+
 // ServedBy returns the version whose APIs a server has: the one that it emulates, or else its own.
 func ServedBy(server kubeversion.Info) string {
 	own, _ := version.Parse(server.GitVersion)
@@ -97,4 +103,16 @@ var past = []struct{ in, apiVersion, kinds, successor string }{
 	{"1.27", "storage.k8s.io/v1beta1", "CSIStorageCapacity", "storage.k8s.io/v1"},
 	{"1.29", "flowcontrol.apiserver.k8s.io/v1beta2", "", "flowcontrol.apiserver.k8s.io/v1"},
 	{"1.32", "flowcontrol.apiserver.k8s.io/v1beta3", "", "flowcontrol.apiserver.k8s.io/v1"},
+
+	// The guide leaves out alpha APIs. Each goes at its own date, or with the release of k8s.io/api that drops it if that is sooner.
+	{"1.29", "networking.k8s.io/v1alpha1", "ClusterCIDR", ""},
+	{"1.31", "resource.k8s.io/v1alpha2", "", ""},
+	{"1.32", "coordination.k8s.io/v1alpha1", "", ""},
+	{"1.32", "resource.k8s.io/v1alpha3", "PodSchedulingContext", ""},
+	{"1.33", "networking.k8s.io/v1alpha1", "IPAddress ServiceCIDR", "networking.k8s.io/v1"},
+	{"1.34", "resource.k8s.io/v1alpha3", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice", "resource.k8s.io/v1"},
+	{"1.35", "certificates.k8s.io/v1alpha1", "PodCertificateRequest", ""},
+	{"1.35", "storagemigration.k8s.io/v1alpha1", "", ""},
+	{"1.36", "scheduling.k8s.io/v1alpha1", "Workload", ""},
+	{"1.37", "scheduling.k8s.io/v1alpha2", "", ""},
 }

@@ -19,6 +19,8 @@ func TestRemovalByVersion(t *testing.T) {
 		{"extensions/v1beta1", "Ingress", "v1.21.3", false, "networking.k8s.io/v1"},
 		{"networking.k8s.io/v1beta1", "ServiceCIDR", "v1.36.1", false, "networking.k8s.io/v1"},
 		{"networking.k8s.io/v1beta1", "ServiceCIDR", "v1.37.0+k3s1", true, "networking.k8s.io/v1"},
+		{"resource.k8s.io/v1alpha3", "ResourceClaim", "v1.34.0", true, "resource.k8s.io/v1"},
+		{"resource.k8s.io/v1beta1", "ResourceClaim", "v1.37.0", false, "resource.k8s.io/v1"},
 		{"batch/v1beta1", "CronJob", "", false, "batch/v1"},
 		{"apps/v1", "Deployment", "1.99", false, ""},
 		{"example.com/v1beta1", "Ingress", "1.99", false, ""},
@@ -26,6 +28,14 @@ func TestRemovalByVersion(t *testing.T) {
 		r, found := Find(c.apiVersion, c.kind)
 		if gone := found && r.By(c.kubernetes); gone != c.gone || r.Successor != c.successor {
 			t.Errorf("%+v: got %+v, gone %t", c, r, gone)
+		}
+	}
+}
+
+func TestAnAPIIsDeprecatedForItsLastThreeMinors(t *testing.T) {
+	for kubernetes, want := range map[string]bool{"v1.28.9": false, "v1.29.0": true, "1.31": true, "": false} {
+		if got := (Removal{In: "1.32"}).DeprecatedIn(kubernetes); got != want {
+			t.Errorf("%q: got %t", kubernetes, got)
 		}
 	}
 }
