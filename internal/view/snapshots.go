@@ -9,9 +9,14 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// snapshotLines says where each of a run's snapshots is, and where the way back is written.
+// snapshotLines says where each of a run's snapshots is. A run that has gone wrong gives the
+// way back at once, since the next run takes the place of its report.
 func snapshotLines(s spec.Status) (lines []line) {
 	for _, saved := range s.Snapshots() {
+		if s.Phase.Final() && s.Phase != spec.PhaseSucceeded {
+			lines = append(lines, snapshotReport(saved)...)
+			continue
+		}
 		lines = append(lines, bullets("", []string{savedAs(saved) + "\n" + measured(saved) + "\nTo see how to restore it: refit report " + text.Shell(s.Cluster)})...)
 	}
 	return lines
