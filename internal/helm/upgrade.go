@@ -19,8 +19,8 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// Upgrade installs or upgrades a release, or takes it back to a revision. It waits until it is ready, tests it if asked, and
-// reports whether that took a new revision. Before is the step's mark for it.
+// Upgrade installs or upgrades a release, or takes it back to a revision. It waits until the release is ready,
+// tests it if asked, and reports whether that took a new revision. Before is the step's mark for it.
 // After an error the caller rolls back. A repeat carries on.
 func (c Client) Upgrade(ctx context.Context, dir contract.Dir, r spec.Release, before contract.ReleaseBefore) (changed bool, err error) {
 	timeout := time.Duration(r.Timeout)

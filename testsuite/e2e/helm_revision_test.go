@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	helmrelease "helm.sh/helm/v3/pkg/release"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/refit-project/refit/testsuite/internal/lab"
 )
 
@@ -93,4 +96,54 @@ func TestGoingBackSurvivesAKillAndIsUndoneWithItsStep(t *testing.T) {
 	s.run(1, s.upgrade(helmStep(revision("one", 2), release("two", newTag)))).wantOutput("platform/one was rolled back to revision 4")
 	s.wantMap("one", "1.0", "superseded superseded failed superseded superseded deployed")
 	wantEqual(t, "the objects that only revision 2 has", len(s.living("configmap/added")), 0)
+}
+
+func TestGoingBackFromABrokenRevisionToAnOutgrownOne(t *testing.T) {
+	s := newScene(t, workers(1)...)
+	group := s.name + ".revisions.example.com"
+	s.write("charts/ingress/templates/more.yaml", workload("StatefulSet", platform, "ordered", "replicas: 2,", "nodeSelector: {{ toJson .Values.nodeSelector }},")+
+		claimObject("data", "")+"---\n"+lab.OpenCRD("Widget", group))
+	s.hook("ingress", "smoke", "test", "before-hook-creation", quickHook)
+	s.install("ingress")
+	s.inPlatform("wait", "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m", "statefulset/ordered")
+	s.helmUpgrade("ingress", "--set-string=tag=2.0,nodeSelector.no-such=node")
+	s.await("a broken pod", func() error {
+		pod, err := s.Client.CoreV1().Pods(platform).Get(s.ctx, "ordered-1", metav1.GetOptions{})
+		return unless(err == nil && len(pod.Spec.NodeSelector) > 0, "there is none")
+	})
+	// The lab can neither enlarge a claim nor serve an old API, so the past is written into the record.
+	var manifest string
+	s.rewriteRecord("ingress", 1, func(r *helmrelease.Release) {
+		manifest = strings.Replace(r.Manifest, "1Gi", "512Mi", 1)
+		r.Manifest = strings.Replace(manifest, ", x-kubernetes-preserve-unknown-fields: true", "", 1) + "---\n{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: tidy}}\n"
+		r.Chart.Metadata.KubeVersion = "<1.25"
+	})
+	s.inPlatform("label", "deployment/ingress", "helm.toolkit.fluxcd.io/name=edge", "helm.toolkit.fluxcd.io/namespace=flux-system")
+	back := helmStep(revision("ingress", 1, "test: true, timeout: 2m"))
+
+	said := s.wantFindings(2, s.upgrade(back), "release-refused release platform/ingress", "release-uses-removed-api release platform/ingress",
+		"crds-in-rollback release platform/ingress", "other-owner-release release platform/ingress")
+	wantText(t, said, "the kubeVersion of revision 1 is <1.25", "CronJob tidy in revision 1, which step helm goes back to", "widgets."+group)
+	wantNoText(t, said, "PersistentVolumeClaim")
+
+	s.rewriteRecord("ingress", 1, func(r *helmrelease.Release) {
+		r.Manifest, r.Chart.Metadata.KubeVersion = manifest, ""
+		r.Hooks[0].LastRun.Phase = helmrelease.HookPhaseSucceeded
+	})
+	s.run(0, s.upgrade(back))
+	s.wantRolledBack("ingress")
+	wantEqual(t, "the ready pods", s.inPlatform("get", "statefulset/ordered", "--output=jsonpath={.status.readyReplicas}"), "2")
+	wantEqual(t, "the claim's size", s.inPlatform("get", "pvc/data", "--output=jsonpath={.spec.resources.requests.storage}"), "1Gi")
+	wantEqual(t, "whether the test ran again", s.jobUID("smoke") != "", true)
+	s.run(0, s.upgrade(back)).wantOutput("1 unchanged")
+}
+
+func TestAnEarlierStepDoesNotPruneTheRevisionToGoBackTo(t *testing.T) {
+	s := newScene(t).withEnv("HELM_MAX_HISTORY=1")
+	s.installMaps("one")
+	s.helmUpgrade("one", "--set-string=tag=1.5")
+
+	s.run(0, s.upgrade(helmStep(release("one", newTag)), helmStep(revision("one", 1))))
+
+	s.wantMap("one", "1.0", "superseded superseded superseded deployed")
 }

@@ -70,7 +70,7 @@ type Trial struct {
 	// Rendered is false if Objects and Changes are unknown.
 	Rendered bool
 	Objects  []manifest.Object
-	// Applied is set for a release that goes back. It has the objects that it has by its step, those of failed revisions too.
+	// Applied is set for a release that goes back. These are its objects just before the step, with those of failed revisions.
 	Applied []manifest.Object
 	// UpToDate is true if the step will add no revision.
 	UpToDate bool
