@@ -82,7 +82,7 @@ func (s *set) markedAction(ctx context.Context, run contract.Run, step, path str
 	}
 	for _, candidate := range resolved.Upgrade.Steps {
 		if a, found := contract.Actions(candidate)[path]; found && candidate.Name == step && resolved.Identity == run.Identity {
-			return action.Call{Action: a, Dir: resolved.Dir, Version: resolved.Upgrade.Target(candidate)}, nil
+			return action.Call{Action: a, Dir: resolved.Dir, Version: resolved.Upgrade.Target(candidate), Downgrade: candidate.Downgrades()}, nil
 		}
 	}
 	return action.Call{}, fault.Failf("%s has no such action for this cluster", run.Owner)

@@ -20,7 +20,7 @@ func (s *set) listDueGroups(ctx context.Context, in contract.NodesInput) (contra
 		nodes, err = roll.Select(in.Selection, nodes)
 	}
 	due := roll.DueGroups(in.Selection, nodes)
-	return contract.DueGroups{Due: due[:min(len(due), in.Limit)], Selected: len(nodes)}, err
+	return contract.DueGroups{Due: due[:min(len(due), in.Limit)], Selected: len(nodes), Kubelets: roll.KubeletsOf(nodes)}, err
 }
 
 func (s *set) startRoll(ctx context.Context, in contract.StartRollInput) (contract.Outcome, error) {
@@ -29,7 +29,7 @@ func (s *set) startRoll(ctx context.Context, in contract.StartRollInput) (contra
 		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Work()}, assign: s.inStep(ctx, in.Run),
 		watch: func() { await.Say(ctx, nodes.Progress()) },
 	}, func() (action.Call, error) {
-		c := action.Call{Action: *in.Spec.Nodes.Upgrade.Managed.Start, Dir: in.Dir, Version: in.Version}
+		c := action.Call{Action: *in.Spec.Nodes.Upgrade.Managed.Start, Dir: in.Dir, Version: in.Version, Downgrade: in.Spec.Downgrades()}
 		if in.Spec.Nodes.GroupBy != "" {
 			c.Group = &in.Group.Name
 		}

@@ -74,7 +74,7 @@ func (s *set) assignUnfenced(ctx context.Context, in contract.HookInput, w contr
 
 // nodeCall also serves to find work again whose node has left. New work can't be assigned to such a node.
 func (s *set) nodeCall(ctx context.Context, in contract.NodeInput, a spec.Action) (action.Call, error) {
-	c := action.Call{Action: a, Dir: in.Dir, Version: in.Target.Version, Group: in.Group(), NodeEnv: []string{"REFIT_NODE=" + in.Node.Name}}
+	c := action.Call{Action: a, Dir: in.Dir, Version: in.Target.Version, Downgrade: in.Target.Downgrade, Group: in.Group(), NodeEnv: []string{"REFIT_NODE=" + in.Node.Name}}
 	node, err := s.Cluster.Fresh().Node(ctx, in.Node.Name)
 	if err != nil || node == nil {
 		return c, err

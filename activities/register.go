@@ -99,7 +99,7 @@ func (s *set) register(r worker.ActivityRegistry) {
 	serveBare(r, contract.SendNotification, s.sendNotification)
 
 	serve(r, s, contract.FindAbandoned, atOnce, urgent(s.findAbandoned))
-	serve(r, s, contract.Forbid, atOnce, urgent(identified(s, s.Forbid)))
+	serve(r, s, contract.Forbid, atOnce, urgent(identified(s, s.forbid)))
 	serve(r, s, contract.StopHolder, atOnce, void(s.temporal.Stop))
 	serve(r, s, contract.StopWork, s.relieved, urgent(s.stopWork))
 	serve(r, s, contract.ReleaseNode, atOnce, urgent(identified(s, s.ReleaseNode)))

@@ -25,6 +25,8 @@ import (
 // Nothing is held yet, so a cluster that can't be reached is refused rather than waited for.
 const firstContact = 20 * time.Second
 
+const versionWithin = 2 * time.Second
+
 func (s *set) resolve(ctx context.Context, input json.RawMessage) (contract.Resolved, error) {
 	u, err := specfile.DecodeInput(input)
 	if err != nil {
@@ -41,6 +43,7 @@ func (s *set) resolve(ctx context.Context, input json.RawMessage) (contract.Reso
 	execution := activity.GetInfo(ctx).WorkflowExecution
 	owner := contract.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
 	run := contract.Resolved{Run: contract.Run{Cluster: u.Cluster, Identity: identity, Owner: owner}, Upgrade: u, Notify: notify.Wanted()}
+	run.RecordsVersions = true
 	err = s.pin(ctx, &run)
 	return run, err
 }
@@ -89,6 +92,17 @@ func (s *set) preflight(ctx context.Context, in contract.Resolved) (spec.Plan, e
 	}
 	plan.Findings = preflight.TrimForHistory(plan.Findings)
 	return plan, err
+}
+
+// forbid also looks at the control plane, since a settle follows all work. A cleanup does without the answer.
+func (s *set) forbid(ctx context.Context, scope contract.Run) (contract.Marks, error) {
+	marks, err := s.Forbid(ctx, scope)
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, versionWithin)
+		defer cancel()
+		marks.ControlPlane, _ = s.Cluster.Version(ctx)
+	}
+	return marks, err
 }
 
 func (s *set) findAbandoned(ctx context.Context, _ spec.Repair) (contract.Abandoned, error) {

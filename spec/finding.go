@@ -33,6 +33,9 @@ const (
 	FindingCRDsInRollback              FindingID = "crds-in-rollback"
 	FindingCRDsNotChecked              FindingID = "crds-not-checked"
 	FindingCRDsSkipped                 FindingID = "crds-skipped"
+	FindingDowngradeControlPlane       FindingID = "downgrade-control-plane"
+	FindingDowngradeOnServer           FindingID = "downgrade-on-server"
+	FindingDowngradeTooFar             FindingID = "downgrade-too-far"
 	FindingFileInvalid                 FindingID = "file-invalid"
 	FindingFileNotFilledIn             FindingID = "file-not-filled-in"
 	FindingGroupLabelMissing           FindingID = "group-label-missing"
@@ -49,6 +52,7 @@ const (
 	FindingNodeWithoutBootID           FindingID = "node-without-boot-id"
 	FindingNodesNoneSelected           FindingID = "nodes-none-selected"
 	FindingNodesNotRolled              FindingID = "nodes-not-rolled"
+	FindingNodesOnlyUnknown            FindingID = "nodes-only-unknown"
 	FindingNodesSkipUnknown            FindingID = "nodes-skip-unknown"
 	FindingOtherOwnerController        FindingID = "other-owner-controller"
 	FindingOtherOwnerLock              FindingID = "other-owner-lock"
@@ -164,6 +168,9 @@ var findingKinds = map[FindingID]findingKind{
 	FindingCRDsInRollback:              {severity: warning},
 	FindingCRDsNotChecked:              {severity: warning, unchecked: true},
 	FindingCRDsSkipped:                 {severity: warning},
+	FindingDowngradeControlPlane:       {severity: blocker, insteadOfWaiver: "leave the node out with selector or skip"},
+	FindingDowngradeOnServer:           {severity: blocker},
+	FindingDowngradeTooFar:             {severity: blocker, insteadOfWaiver: "choose a version within the skew policy"},
 	FindingFileInvalid:                 {severity: blocker, insteadOfWaiver: "correct the file"},
 	FindingFileNotFilledIn:             {severity: blocker, insteadOfWaiver: "fill in the marked place"},
 	FindingGroupLabelMissing:           {severity: warning},
@@ -180,6 +187,7 @@ var findingKinds = map[FindingID]findingKind{
 	FindingNodeWithoutBootID:           {severity: blocker, insteadOfWaiver: "take reboot out of expect"},
 	FindingNodesNoneSelected:           {severity: blocker},
 	FindingNodesNotRolled:              {severity: either},
+	FindingNodesOnlyUnknown:            {severity: warning},
 	FindingNodesSkipUnknown:            {severity: either},
 	FindingOtherOwnerController:        {severity: warning},
 	FindingOtherOwnerLock:              {severity: warning},

@@ -14,9 +14,13 @@ const DueTaint = "refit/due"
 
 // Nodes drains and upgrades the selected nodes.
 type Nodes struct {
-	Selector       string   `json:"selector,omitempty"`
-	Skip           []string `json:"skip,omitempty"`
-	MaxUnavailable Amount   `json:"maxUnavailable,omitempty"`
+	Selector string `json:"selector,omitempty"`
+	// Only narrows the selection to the nodes with these names.
+	Only []string `json:"only,omitempty"`
+	Skip []string `json:"skip,omitempty"`
+	// Downgrade makes the nodes due that are past the step's version, and leaves alone those that are behind it.
+	Downgrade      bool   `json:"downgrade,omitempty"`
+	MaxUnavailable Amount `json:"maxUnavailable,omitempty"`
 	// GroupBy is a label. Workers with different values of it never go down together.
 	GroupBy string `json:"groupBy,omitempty"`
 	Canary  *bool  `json:"canary,omitempty"`
@@ -32,6 +36,12 @@ type Nodes struct {
 	// Quarantine keeps a node cordoned if its upgrade has started and it has not passed validation.
 	Quarantine bool `json:"quarantine,omitempty"`
 }
+
+// MaxOnly bounds Nodes.Only, which each look at a roll's nodes adds to its history.
+const MaxOnly = 200
+
+// Downgrades reports whether the step takes kubelets back.
+func (s Step) Downgrades() bool { return s.Nodes != nil && s.Nodes.Downgrade }
 
 // DrainRules is Drain, with the pods that the upgrade's action needs among those that stay.
 // system-upgrade-controller runs only on control-plane nodes, and there may be just one. Its own drains spare this label too.

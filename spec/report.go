@@ -19,6 +19,8 @@ type Report struct {
 	Seconds    float64   `json:"seconds"`
 	// Source is the folder or commit that the worker used.
 	Source PinnedSource `json:"source,omitzero"`
+	// Versions is nil for a run that an older refit has started.
+	Versions *Versions `json:"versions,omitempty"`
 	// Changed is what the run changed for good, and Undone what it put back.
 	Changed []Change `json:"changed"`
 	Undone  []string `json:"undone"`
@@ -81,7 +83,7 @@ func (s Status) Report(now time.Time) Report {
 		// No list is nil, so that JSON has [] and a script needs no test for null.
 		Changed: []Change{}, Undone: append([]string{}, s.Undone...), Remaining: s.remaining(),
 		Decisions: append([]Decision{}, s.Decisions...), Time: s.times(end), Notes: append([]string{}, s.Notes...),
-		Waivers: s.waivers(), Snapshots: s.Snapshots(),
+		Waivers: s.waivers(), Snapshots: s.Snapshots(), Versions: s.Versions,
 	}
 	for _, step := range s.Steps {
 		for _, text := range step.Changes {

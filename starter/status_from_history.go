@@ -21,9 +21,10 @@ type stepResult struct {
 	Skipped         bool
 	Changes, Undone []string
 	Time, Slowest   []spec.Span
+	Versions        spec.Versions
 	Roll            struct {
-		Upgraded []string
-		Yielded  bool
+		Upgraded           []string
+		Yielded, Downgrade bool
 	}
 }
 
@@ -56,8 +57,12 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 		if resolved, err := decode[struct{ Source spec.PinnedSource }](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil {
 			s.Source = cmp.Or(s.Source, resolved.Source)
 		}
+		if resolved, err := decode[struct{ RecordsVersions bool }](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && resolved.RecordsVersions {
+			s.Versions = &spec.Versions{}
+		}
 		if plan, err := decode[spec.Plan](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && plan.From != "" {
 			s.Phase, s.From, s.Findings = spec.PhaseRunning, plan.From, plan.Findings
+			record(s, spec.Versions{ControlPlane: spec.VersionChange{From: plan.From}})
 		}
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED:
 		if d, err := decode[spec.Decision](event.GetWorkflowExecutionUpdateCompletedEventAttributes().GetOutcome().GetSuccess()); err == nil && d.Verb != "" {
@@ -123,8 +128,15 @@ func stepIndex(steps []spec.StepStatus, name string) int {
 func (result stepResult) addTo(s *spec.Status, i int) {
 	step := &s.Steps[i]
 	step.Summary, step.Time, step.Slowest = cmp.Or(result.Summary, step.Summary), result.Time, result.Slowest
-	step.Changes = wording.Changes(result.Roll.Upgraded, result.Changes)
+	step.Changes = wording.Changes(result.Roll.Upgraded, result.Roll.Downgrade, result.Changes)
 	s.Undone = union(s.Undone, result.Undone)
+	record(s, result.Versions)
+}
+
+func record(s *spec.Status, later spec.Versions) {
+	if s.Versions != nil {
+		s.Versions = new(s.Versions.Then(later))
+	}
 }
 
 // addOrphan adds what a terminated run never heard: the result of the step that was

@@ -29,6 +29,8 @@ type turn struct {
 	commandErr error
 	// hooksRun has the indexes of the hooks that have run, and that no undo takes back.
 	hooksRun []int
+	// kubelet is the version that the node reported at its release.
+	kubelet string
 }
 
 // node is the Node workflow. It upgrades one node, and releases it however that ends.
@@ -195,6 +197,7 @@ func (n *turn) release(ctx workflow.Context, end ending) ending {
 	for _, name := range names {
 		marked := contract.MarkedNode{Name: name, Seq: n.in.Seq, Holder: workflow.GetInfo(ctx).WorkflowExecution.ID}
 		report := settle.Node(cleanup(ctx), n.in.Run, marked)
+		n.kubelet = cmp.Or(n.kubelet, report.Kubelet)
 		end = end.settled(report, &n.result.Undone, &n.result.Notes)
 	}
 	return end
@@ -249,5 +252,6 @@ func (n *turn) close(end ending, upgraded bool) (contract.Result, error) {
 			n.result.Changes = append(n.result.Changes, wording.NodeSpareStays(n.name))
 		}
 	}
+	n.result.Node = n.outcome(end)
 	return closeWith(end, n.result)
 }

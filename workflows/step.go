@@ -19,6 +19,8 @@ type step struct {
 	active []spec.Work
 	// expectedEnd is zero unless the step can tell.
 	expectedEnd time.Time
+	// upgraded has the releases that this start of the step has changed, and that its settle may yet roll back.
+	upgraded []spec.ReleaseChange
 }
 
 // start starts execute as a child.
@@ -66,6 +68,7 @@ func (s *step) cleanUp(ctx workflow.Context, end ending, uncommitted bool) endin
 		s.result.Summary = "stopping: " + strings.TrimSuffix(cause, ":")
 	}
 	report := settle.Run(cleanup(ctx), s.Run)
+	s.recordSettled(report)
 	end = end.settled(report, &s.result.Undone, &s.result.Notes)
 	if !end.ok() {
 		s.accountFor(report)

@@ -72,6 +72,9 @@ func (h *helmStep) upgrade(ctx workflow.Context, i int) error {
 	}
 	changed, err := call(ctx, contract.UpgradeRelease, name, release)
 	h.result.Slowest = slowest(h.result.Slowest, name, workflow.Now(ctx).Sub(started))
+	if err == nil && changed {
+		h.recordUpgrade(release)
+	}
 	switch {
 	case err != nil:
 		return h.askIfRefused(ctx, release.Spec, err)
@@ -125,6 +128,7 @@ func (h *helmStep) commit(ctx workflow.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	h.recordCommit(committed)
 	h.result.Deployed = committed.Releases
 	h.result.Changed = h.result.Changed || len(h.changes) > 0
 	addNotes(&h.result.Changes, h.changes)

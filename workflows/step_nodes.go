@@ -42,6 +42,8 @@ type nodesStep struct {
 	interrupted bool
 	// undrained describes the nodes that a provider has removed with their pods on them.
 	undrained []string
+	// lastLook has the selected nodes as a provider's roll was last seen to have them.
+	lastLook []contract.Kubelets
 	// end has the failures of the nodes so far.
 	end ending
 }
@@ -50,6 +52,7 @@ type nodesStep struct {
 // a closed window it returns early, holding none, and the run starts it again later.
 func rollNodes(ctx workflow.Context, s *step, _ contract.Opened) error {
 	r := newNodesStep(ctx, s)
+	r.roll.Downgrade = r.Spec.Downgrades()
 	if r.Spec.Nodes.Upgrade.Managed != nil {
 		return r.followProvider(ctx)
 	}
@@ -209,6 +212,9 @@ func (r *nodesStep) audit(ctx workflow.Context, due contract.DueNodes) error {
 	}
 	addNotes(&r.result.Notes, roll.Resized(r.roll.Sizes, due.Sizes))
 	r.result.Summary = rollSummary(len(r.roll.Upgraded), due.Selected, r.nodes.Selection.Target())
+	if r.Spec.Downgrades() {
+		r.result.Summary = fmt.Sprintf("%d of %d taken back to %s", len(r.roll.Upgraded), due.Selected, r.Version)
+	}
 	return do(ctx, contract.AwaitNodes, "", r.nodes)
 }
 

@@ -115,7 +115,7 @@ func (r *nodesStep) awaitInterval(ctx workflow.Context) error {
 
 func (r *nodesStep) input(n contract.Node) contract.NodeInput {
 	target, steps := r.nodes.Selection, *r.Spec.Nodes
-	target.Skip, steps.Skip = nil, nil // they may be long, and a node has no use for them
+	target.Skip, steps.Skip, target.Only, steps.Only = nil, nil, nil, nil // they may be long, and a node has no use for them
 	return contract.NodeInput{
 		Run: r.Run, Step: r.Spec.Name, Node: n, Target: target, Dir: r.Dir, Spec: steps, First: !r.roll.ServerDone,
 		Validate: dueAt(spec.MomentNode, r.Spec.Validate, r.Checks), Baseline: r.Baseline, Sizes: r.roll.Sizes, HooksRun: r.roll.HooksRun[n.UID],
@@ -155,11 +155,13 @@ func (r *nodesStep) follow(ctx workflow.Context, in contract.NodeInput, turn con
 	case end.ok() && result.Roll.Yielded:
 		r.noteInterruption(in.Node, result)
 	case end.ok():
+		r.recordTurn(in.Node, result.Node)
 		r.noteSuccess(ctx, in.Node, result, took)
 	default:
 		r.noteFailure(in, result)
 		// It may have been terminated, and must not wait for the others to be released.
 		report := settle.Node(cleanup(ctx), r.Run, contract.MarkedNode{Name: name, Seq: r.Seq, Holder: work.WorkflowID})
+		r.recordFailedTurn(in.Node, result, report)
 		r.end = r.end.settled(report, &r.result.Undone, &r.result.Notes)
 	}
 	r.active, r.budget.Busy, r.detached = without(r.active, work), without(r.budget.Busy, in.Node), without(r.detached, turn)

@@ -23,6 +23,7 @@ func (r *nodesStep) followProvider(ctx workflow.Context) error {
 		if err != nil {
 			return err
 		}
+		r.recordLook(groups.Kubelets)
 		i := slices.IndexFunc(groups.Due, func(g contract.NodeGroup) bool { return !slices.Contains(started, g.Selection.Selector) })
 		if i < 0 || r.Spec.Nodes.Upgrade.Managed.Start == nil {
 			return r.followRest(ctx, groups)
@@ -103,6 +104,9 @@ func (r *nodesStep) awaitRoll(ctx workflow.Context, nodes contract.Selection) er
 		Quiet: r.Spec.Validate.Timeout,
 	})
 	r.noteUndrained(followed.Undrained)
+	if nodes.Selector == r.nodes.Selection.Selector { // a group's nodes are seen at the next look
+		r.recordLook(followed.Kubelets)
+	}
 	return err
 }
 

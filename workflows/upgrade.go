@@ -103,6 +103,9 @@ func (r *run) resolve(ctx workflow.Context, input json.RawMessage) (err error) {
 		return err
 	}
 	r.status.To, r.status.Source = r.in.Upgrade.Version, r.in.Source
+	if r.in.RecordsVersions {
+		r.status.Versions = &spec.Versions{}
+	}
 	for _, step := range r.in.Upgrade.Steps {
 		r.status.Steps = append(r.status.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
 	}
@@ -115,6 +118,7 @@ func (r *run) preflight(ctx workflow.Context) error {
 		return err
 	}
 	r.status.From, r.status.Findings, r.charts = plan.From, plan.Findings, plan.Charts
+	r.record(spec.Versions{ControlPlane: spec.VersionChange{From: plan.From}})
 	if lines := wording.Findings(plan.Blockers()); len(lines) > 0 {
 		return ending{refused, strings.Join(text.Cap(lines, 10), "\n")}
 	}
@@ -149,6 +153,7 @@ func (r *run) cleanUp(ctx workflow.Context, end ending) ending {
 		}
 	}
 	report := settle.Run(cleanup(ctx), r.in.Run)
+	r.record(controlPlaneAfter(report))
 	if len(report.Held) > 0 {
 		report.Problems = append(append(report.Problems, report.Held...),
 			"The cluster stays locked. Workers keep trying; with none running, mend the cause and run: refit repair "+r.in.Cluster)

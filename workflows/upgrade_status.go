@@ -69,8 +69,9 @@ func withWork(active []spec.Work, w spec.Work) []spec.Work {
 // publish shows what a step has done so far.
 func (s *stepRun) publish() {
 	s.status.Summary = cmp.Or(s.result.Summary, s.status.Summary)
-	s.status.Time, s.status.Slowest, s.status.Changes = s.result.Time, s.result.Slowest, wording.Changes(s.result.Roll.Upgraded, s.result.Changes)
+	s.status.Time, s.status.Slowest, s.status.Changes = s.result.Time, s.result.Slowest, wording.Changes(s.result.Roll.Upgraded, s.result.Roll.Downgrade, s.result.Changes)
 	s.status.Snapshot = s.result.Snapshot
+	s.run.record(s.result.Versions)
 	addNotes(&s.run.status.Undone, s.result.Undone)
 	addNotes(&s.run.status.Notes, s.result.Notes)
 }

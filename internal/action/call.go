@@ -23,6 +23,8 @@ type Call struct {
 	Action  spec.Action
 	Dir     contract.Dir
 	Version string
+	// Downgrade is true in a step that takes nodes back to Version.
+	Downgrade bool
 	// NodeEnv is for an action about a node.
 	NodeEnv []string
 	// Group is nil in a step without groupBy.
@@ -32,6 +34,9 @@ type Call struct {
 // Env returns the action's variables, as NAME=VALUE.
 func (c Call) Env(cluster string) []string {
 	env := append(slices.Clone(c.NodeEnv), "REFIT_CLUSTER="+cluster, "REFIT_VERSION="+c.Version)
+	if c.Downgrade {
+		env = append(env, "REFIT_DOWNGRADE=true")
+	}
 	if c.Group != nil {
 		env = append(env, "REFIT_GROUP="+*c.Group)
 	}

@@ -44,7 +44,7 @@ func Foresee(ctx context.Context, s foresee.Subject) {
 		}
 	}
 	if len(s.Due) > 0 {
-		s.Env = Call{Action: s.Action, Version: s.Version}.Env(s.Cluster.Name)
+		s.Env = Call{Action: s.Action, Version: s.Version, Downgrade: s.Downgrade}.Env(s.Cluster.Name)
 	}
 	if kind := kinds[s.Action.Kind()]; kind.Foresee != nil {
 		kind.Foresee(ctx, s)

@@ -37,6 +37,11 @@ func RevisionsNamed(u spec.Upgrade, release spec.Release) (numbers []int) {
 	return numbers
 }
 
+// Change is the start of the release's entry in the record of versions.
+func (r ReleaseBefore) Change() spec.ReleaseChange {
+	return spec.ReleaseChange{Namespace: r.Namespace, Name: r.Name, From: spec.ReleaseRevision{Revision: r.Good}}
+}
+
 // AppliedCRDs has the CRDs that were written. Failure is set if that was not the end of it.
 type AppliedCRDs struct {
 	Names   []string `json:"names,omitempty"`

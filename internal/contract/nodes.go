@@ -22,6 +22,8 @@ type RollProgress struct {
 	TurnSeconds float64 `json:"turnSeconds,omitempty"`
 	// Upgraded leaves out the nodes that had gone, or were at the target, when their turn came.
 	Upgraded []string `json:"upgraded,omitempty"`
+	// Downgrade is true if they were taken back.
+	Downgrade bool `json:"downgrade,omitempty"`
 	// Failed and Yielded say why the roll stopped before its end.
 	Failed  []string `json:"failed,omitempty"`
 	Yielded bool     `json:"yielded,omitempty"`

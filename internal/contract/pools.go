@@ -41,6 +41,8 @@ type DueGroups struct {
 	// Due has the first few.
 	Due      []NodeGroup `json:"due,omitempty"`
 	Selected int         `json:"selected"`
+	// Kubelets has the selected nodes.
+	Kubelets []Kubelets `json:"kubelets,omitempty"`
 }
 
 // FollowInput is the input of FollowRoll.
@@ -56,6 +58,8 @@ type FollowInput struct {
 type Followed struct {
 	// Undrained describes the first nodes that went with their pods on them.
 	Undrained []string `json:"undrained,omitempty"`
+	// Kubelets has the nodes that were followed, as they are at the end.
+	Kubelets []Kubelets `json:"kubelets,omitempty"`
 }
 
 // StartRollInput is the input of StartRoll.

@@ -30,6 +30,8 @@ type Node struct {
 	Name         string    `json:"name"`
 	UID          types.UID `json:"uid"`
 	ControlPlane bool      `json:"controlPlane,omitempty"`
+	// Version is its kubelet's. It is set only in a list of the nodes that are due.
+	Version string `json:"version,omitempty"`
 	// EtcdOnly is a control-plane node with no API server.
 	EtcdOnly bool `json:"etcdOnly,omitempty"`
 	Down     bool `json:"down,omitempty"`
@@ -37,7 +39,7 @@ type Node struct {
 	EtcdTrouble string `json:"etcdTrouble,omitempty"`
 	// Updater names what else is draining or restarting it. It is set only in a list of the nodes that are down.
 	Updater string `json:"updater,omitempty"`
-	// Behind is true if it isn't at the target version, so that reaching that shows its upgrade to have worked.
+	// Behind is true if it has yet to reach the target version, from either side, so that reaching that shows its upgrade to have worked.
 	Behind bool `json:"behind,omitempty"`
 	// Group is a worker's value of the label that the roll groups by.
 	Group string `json:"group,omitempty"`
@@ -47,14 +49,24 @@ type Node struct {
 	Left Left `json:"left,omitempty"`
 }
 
+// Kubelets are the nodes of one role that have one version.
+type Kubelets struct {
+	Version      string   `json:"version"`
+	ControlPlane bool     `json:"controlPlane,omitempty"`
+	Names        []string `json:"names"`
+}
+
 // Selection is the set of nodes that a step is about.
 type Selection struct {
 	Selector string   `json:"selector,omitempty"`
+	Only     []string `json:"only,omitempty"`
 	Skip     []string `json:"skip,omitempty"`
 	GroupBy  string   `json:"groupBy,omitempty"`
 	// Version and Revision are the target. With neither, every selected node is due.
 	Version  string `json:"version,omitempty"`
 	Revision string `json:"revision,omitempty"`
+	// Downgrade is true if the nodes go back to Version.
+	Downgrade bool `json:"downgrade,omitempty"`
 	// Again names the nodes that are due even at the target, since their last turn failed while they were held.
 	Again []string `json:"again,omitempty"`
 	// Managed is true for a provider's roll, which gives no node a turn and so can finish none.

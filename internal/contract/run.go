@@ -39,6 +39,8 @@ type Resolved struct {
 	Files StepFiles `json:"files,omitempty"`
 	// Notify is true if the worker has somewhere to send notifications.
 	Notify bool `json:"notify,omitempty"`
+	// RecordsVersions is false in a run whose first activities didn't tell them.
+	RecordsVersions bool `json:"recordsVersions,omitempty"`
 }
 
 // StepInput is the input of a step's workflow.
@@ -90,6 +92,9 @@ type Result struct {
 	Registered types.UID `json:"registered,omitempty"`
 	// Vacancy is set if a node's replacement had begun, and did not finish.
 	Vacancy *Vacancy `json:"vacancy,omitempty"`
+	// Versions is a step's part of the run's record. Node is what a node's turn knows of it.
+	Versions spec.Versions     `json:"versions,omitzero"`
+	Node     *spec.NodeOutcome `json:"node,omitempty"`
 	// Deployed is how a Helm step left its releases.
 	Deployed []Deployed          `json:"deployed,omitempty"`
 	Snapshot *spec.SavedSnapshot `json:"snapshot,omitempty"`
@@ -157,7 +162,9 @@ type AuditInput struct {
 
 // Committed is how a Helm step left its releases.
 type Committed struct {
-	Releases []Deployed `json:"releases,omitempty"`
+	// Changes has those of which the step has made a revision.
+	Changes  []spec.ReleaseChange `json:"changes,omitempty"`
+	Releases []Deployed           `json:"releases,omitempty"`
 }
 
 // Deployed is the revision at which a Helm step left a release.

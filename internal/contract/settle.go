@@ -1,5 +1,7 @@
 package contract
 
+import "github.com/refit-project/refit/spec"
+
 // Marks is what a run, or one of its steps, has left to settle.
 type Marks struct {
 	Step  *StepMark    `json:"step,omitempty"`
@@ -12,6 +14,8 @@ type Marks struct {
 	Notes []string `json:"notes,omitempty"`
 	// Unreadable words the run's marks that can't be read, and so can't be settled.
 	Unreadable []string `json:"unreadable,omitempty"`
+	// ControlPlane is its version, if it told that promptly.
+	ControlPlane string `json:"controlPlane,omitempty"`
 }
 
 // MarkedNode is a node with a mark.
@@ -43,6 +47,8 @@ type RollBackInput struct {
 type RolledBack struct {
 	Undone []string `json:"undone,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
+	// Stays is set if the step's scope leaves the release changed.
+	Stays *spec.ReleaseChange `json:"stays,omitempty"`
 }
 
 // UndoInput names the undo command of a run step or a hook.
@@ -81,4 +87,6 @@ type Released struct {
 	Quarantined bool `json:"quarantined,omitempty"`
 	// Lifted is true if a warden had ended the hold.
 	Lifted bool `json:"lifted,omitempty"`
+	// Kubelet is the version that the node reports.
+	Kubelet string `json:"kubelet,omitempty"`
 }

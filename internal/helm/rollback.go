@@ -47,7 +47,7 @@ func (c Client) RollBack(ctx context.Context, before contract.ReleaseBefore) (ou
 		return out, nil
 	}
 	if why := whyNotUndone(h.Newest(), before); why != "" {
-		return contract.RolledBack{Notes: append([]string{why}, deleted...)}, nil
+		return contract.RolledBack{Notes: append([]string{why}, deleted...), Stays: changeOf(h, before)}, nil
 	}
 	s.BeginHooks("undo", before.Timeout)
 	overdue, err := s.AwaitOwnHooks(h)

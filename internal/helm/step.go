@@ -6,6 +6,7 @@ import (
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/contract/fault"
 	"github.com/refit-project/refit/internal/helm/dataloss"
+	"github.com/refit-project/refit/internal/helm/records"
 	"github.com/refit-project/refit/internal/kube/lock"
 )
 
@@ -33,11 +34,14 @@ func (c Client) Commit(ctx context.Context) (left contract.Committed, err error)
 		return left, err
 	}
 	for _, r := range releases {
-		revision, err := c.Confirm(ctx, r)
+		h, err := c.confirmed(ctx, r)
 		if err != nil {
 			return left, err
 		}
-		left.Releases = append(left.Releases, contract.Deployed{Namespace: r.Namespace, Name: r.Name, Revision: revision, Timeout: r.Timeout})
+		left.Releases = append(left.Releases, contract.Deployed{Namespace: r.Namespace, Name: r.Name, Revision: h.Newest().Version, Timeout: r.Timeout})
+		if change := changeOf(h, r); change != nil {
+			left.Changes = append(left.Changes, *change)
+		}
 	}
 	return left, c.advance(ctx, func(step *contract.StepMark) error {
 		step.Releases, step.Writer = nil, contract.HelmWriter{}
@@ -47,15 +51,20 @@ func (c Client) Commit(ctx context.Context) (left contract.Committed, err error)
 
 // Confirm fails unless the release is still deployed as the step left it, and returns that revision. It changes nothing.
 func (c Client) Confirm(ctx context.Context, before contract.ReleaseBefore) (int, error) {
-	s, h, err := c.open(ctx, before.Namespace, before.Name, 0)
+	h, err := c.confirmed(ctx, before)
 	if err != nil {
 		return 0, err
 	}
-	defer s.Close()
-	if err := checkDeployed(s, h, before); err != nil {
-		return 0, err
-	}
 	return h.Newest().Version, nil
+}
+
+func (c Client) confirmed(ctx context.Context, before contract.ReleaseBefore) (records.History, error) {
+	s, h, err := c.open(ctx, before.Namespace, before.Name, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	return h, checkDeployed(s, h, before)
 }
 
 func (c Client) advance(ctx context.Context, change func(*contract.StepMark) error) error {

@@ -39,7 +39,7 @@ func (c *checker) preset(ctx context.Context, t target) {
 
 func (c *checker) actionSubject(t target) foresee.Subject {
 	return foresee.Subject{
-		Cluster: c.Cluster, Dir: c.Dir, Version: c.Upgrade.Target(t.step), Due: t.due, InRun: c.inRun(), MidRun: c.midRun,
+		Cluster: c.Cluster, Dir: c.Dir, Version: c.Upgrade.Target(t.step), Downgrade: t.step.Downgrades(), Due: t.due, InRun: c.inRun(), MidRun: c.midRun,
 		Object: t.stepObject(), PathHint: c.pathHint(), Read: c.read,
 		Report: func(id spec.FindingID, object, remedy, format string, args ...any) {
 			switch {

@@ -18,8 +18,8 @@ import (
 )
 
 func (c *checker) controlPlaneVersion(context.Context, target) {
-	if version.IsPast(c.plan.From, c.Upgrade.Version) {
-		c.report(spec.FindingVersionDowngrade, "version", "Correct the version. Kubernetes can't be downgraded.",
+	if version.IsPast(c.plan.From, c.Upgrade.Version) && !isOnlyForDowngrades(c.Upgrade) {
+		c.report(spec.FindingVersionDowngrade, "version", "Correct the version. A control plane can't be downgraded. To take only kubelets back, set version and nodes.downgrade on their step.",
 			"The control plane is at %s, which is past %s.", c.plan.From, c.Upgrade.Version)
 	}
 	if !slices.ContainsFunc(c.Upgrade.Steps, mayChangeVersion) && version.IsBehind(c.plan.From, c.Upgrade.Version) {

@@ -23,7 +23,7 @@ func TestTrimmedFindingsAreSmallAndCountTheRest(t *testing.T) {
 	for _, f := range kept {
 		counted += 1 + f.More
 	}
-	if stored, err := json.Marshal(kept); err != nil || len(stored) > 128<<10 || counted != len(all) || len(kept) < len(spec.FindingIDs()) {
+	if stored, err := json.Marshal(kept); err != nil || len(stored) > 192<<10 || counted != len(all) || len(kept) < len(spec.FindingIDs()) {
 		t.Errorf("%d bytes, %d kept, %d of %d counted: %v", len(stored), len(kept), counted, len(all), err)
 	}
 }

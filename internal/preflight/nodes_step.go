@@ -75,6 +75,9 @@ func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	if n.Surge != nil {
 		return fmt.Sprintf("replace %d of %s, adding up to %d at a time", len(t.due), selected, n.Surge.Max.Of(len(t.selected)))
 	}
+	if n.Downgrade {
+		return fmt.Sprintf("take %d of %s back to %s, up to %d at a time", len(t.due), selected, t.selection.Version, n.MaxUnavailable.Of(len(t.selected)))
+	}
 	return fmt.Sprintf("upgrade %d of %s, up to %d at a time", len(t.due), selected, n.MaxUnavailable.Of(len(t.selected)))
 }
 
@@ -99,6 +102,13 @@ func (c *checker) unknownSkips(_ context.Context, t target) {
 	}
 }
 
+func (c *checker) unknownNames(_ context.Context, t target) {
+	known := namesOf(c.nodes)
+	if unknown := slices.DeleteFunc(slices.Clone(t.selection.Only), func(name string) bool { return slices.Contains(known, name) }); len(unknown) > 0 {
+		c.report(spec.FindingNodesOnlyUnknown, t.stepObject(), "Compare with: kubectl get nodes", "only names %s, which this cluster doesn't have.", text.List(unknown, 5))
+	}
+}
+
 // meantFor knows a list in one string, a pattern, a host name with or without its domain, and a name with its letters mixed up.
 func meantFor(name string, node *corev1.Node) bool {
 	return slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == ',' || r == ' ' }), func(part string) bool {
@@ -120,6 +130,8 @@ func whyNone(s contract.Selection, total int) string {
 	switch {
 	case total == 0:
 		return "The cluster has no nodes."
+	case len(s.Only) > 0:
+		return fmt.Sprintf("No node that only names is in the cluster, matches the selector and is not skipped (the cluster has %d).", total)
 	case len(s.Skip) == 0:
 		return fmt.Sprintf("The selector %q matches no node (the cluster has %d).", s.Selector, total)
 	}

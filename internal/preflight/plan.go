@@ -103,7 +103,7 @@ func bareRolls(u spec.Upgrade) spec.Upgrade {
 			continue
 		}
 		n := *step.Nodes
-		n.Hooks, n.Upgrade = nil, spec.Action{}
+		n.Hooks, n.Upgrade, n.Downgrade = nil, spec.Action{}, false
 		// The cluster's Plans may turn out to be a systemUpgrade's templates, so they must not count as rivals yet.
 		if isManaged(step.Nodes) || step.Nodes.Upgrade.SystemUpgrade != nil {
 			n.Upgrade.Managed = &spec.Managed{}

@@ -31,6 +31,9 @@ func (c *checker) rules() []rule {
 		{c.moduleInSource, onTerraformStep},
 
 		{c.unknownSkips, onNodesStep},
+		{c.unknownNames, onNodesStep},
+		{c.downgradedServers, onNodesStep | beforeCordon | beforeManagedRoll},
+		{c.downgradeSkew, beforeCordon | beforeManagedRoll},
 		{c.noneSelected, onNodesStep},
 		{c.localData, onNodesStep | beforeCordon | beforeManagedRoll},
 		{c.vacancies, onNodesStep},

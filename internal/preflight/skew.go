@@ -81,9 +81,13 @@ func walkVersions(u spec.Upgrade, servers []roll.Server, nodes []corev1.Node) *v
 		h := hop{step.Name, minorNumber(versionAimedAt(u, step))}
 		expects := step.Terraform != nil && step.Terraform.Expect.ControlPlaneVersion != ""
 		// Such as a backup, which has the upgrade's version only since it names none.
-		beforeHops := slices.ContainsFunc(u.Steps[i+1:], func(later spec.Step) bool { return later.Version != "" && minorNumber(later.Version) < h.to })
+		beforeHops := slices.ContainsFunc(u.Steps[i+1:], func(later spec.Step) bool {
+			return later.Version != "" && !later.Downgrades() && minorNumber(later.Version) < h.to
+		})
 		switch {
 		case h.to == 0 || !mayChangeVersion(step) || Past(step, controlPlane):
+		case step.Downgrades():
+			w.downgrade(h, step.Nodes)
 		case step.Nodes != nil:
 			w.roll(h, step.Nodes)
 		case expects:
@@ -156,14 +160,14 @@ func (w *versionWalk) move(h hop) {
 	var stale []string
 	lowest := h.to
 	for name, kubelet := range w.kubelets {
-		if h.to-kubelet > allowedLag(kubelet) {
+		if !roll.MayLag(kubelet, h.to) {
 			stale, lowest = append(stale, name), min(lowest, kubelet)
 		}
 	}
 	if len(stale) > 0 {
 		w.add(spec.FindingSkewKubeletTooOld, h, fmt.Sprintf("Upgrade them first, in an earlier nodes step with version 1.%d. If Terraform does that, waive this.", w.newest),
 			"It takes the control plane to 1.%d, too far ahead of %s: a kubelet at 1.%d may be %d minor versions behind.",
-			h.to, text.List(stale, 3), lowest, allowedLag(lowest))
+			h.to, text.List(stale, 3), lowest, roll.AllowedLag(lowest))
 	}
 	w.newest, w.movers = h.to, append(w.movers, h.step)
 }
@@ -179,13 +183,6 @@ func (w *versionWalk) oldest() int {
 
 func (w *versionWalk) add(id spec.FindingID, h hop, remedy, format string, args ...any) {
 	w.findings = append(w.findings, id.About("step "+h.step, fmt.Sprintf(format, args...), remedy))
-}
-
-func allowedLag(kubelet int) int {
-	if kubelet < 25 {
-		return 2
-	}
-	return 3
 }
 
 // versionAimedAt is the version that a step works towards.

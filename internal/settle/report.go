@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/refit-project/refit/internal/contract"
+	"github.com/refit-project/refit/spec"
 )
 
 // Report is how a settle went.
@@ -15,6 +16,12 @@ type Report struct {
 	Problems []string
 	// Held has the undos that were refused. Their marks stay, for the next settle.
 	Held []string
+
+	// The rest is for the record of versions. Run tells ControlPlane, and Node tells Kubelet.
+	ControlPlane, Kubelet string
+	// RolledBack has releases as namespace/name. NotRolledBack has those that stay changed, the last one first.
+	RolledBack    []string
+	NotRolledBack []spec.ReleaseChange
 }
 
 // problem is recorded before the mark that shows it is removed.
@@ -30,6 +37,20 @@ func (r *Report) heldIf(err error, what string) bool {
 	return err != nil
 }
 
+// noteRelease keeps how a rollback has left its release.
+func (r *Report) noteRelease(release contract.ReleaseBefore, back contract.RolledBack, err error) {
+	switch {
+	case err != nil:
+		change := release.Change()
+		change.Unfinished = true
+		r.NotRolledBack = append(r.NotRolledBack, change)
+	case back.Stays != nil:
+		r.NotRolledBack = append(r.NotRolledBack, *back.Stays)
+	case len(back.Undone) > 0:
+		r.RolledBack = append(r.RolledBack, release.String())
+	}
+}
+
 // add appends another report.
 func (r *Report) add(other Report) {
 	r.Undone = slices.Concat(r.Undone, other.Undone)
@@ -41,4 +62,5 @@ func (r *Report) add(other Report) {
 		}
 	}
 	r.Held = slices.Concat(r.Held, other.Held)
+	r.RolledBack, r.NotRolledBack = slices.Concat(r.RolledBack, other.RolledBack), slices.Concat(r.NotRolledBack, other.NotRolledBack)
 }

@@ -48,7 +48,7 @@ func Run(fx Effects, scope contract.Run) Report {
 		reports[len(marks.Nodes)] = Step(fx, scope, *marks.Step)
 	}
 
-	r := Report{Held: marks.Unreadable}
+	r := Report{Held: marks.Unreadable, ControlPlane: marks.ControlPlane}
 	for _, part := range reports {
 		r.add(part)
 	}
@@ -84,6 +84,7 @@ func Node(fx Effects, scope contract.Run, n contract.MarkedNode) (r Report) {
 		if r.heldIf(err, "node "+n.Name+" could not be released, and may still be cordoned") {
 			return r
 		}
+		r.Kubelet = released.Kubelet
 		for _, w := range released.Running {
 			good, unstarted := r.stop(fx, contract.WorkInput{Run: scope, Work: w})
 			release.Failed = release.Failed || !good
@@ -129,6 +130,7 @@ func Step(fx Effects, scope contract.Run, m contract.StepMark) (r Report) {
 	}
 	for _, release := range slices.Backward(m.Releases) {
 		back, err := fx.RollBack(contract.RollBackInput{Run: scope, Release: release})
+		r.noteRelease(release, back, err)
 		if len(back.Undone) == 0 { // so the notes say why the release stays changed
 			r.add(Report{Stays: back.Notes})
 		} else {

@@ -89,6 +89,9 @@ func ReportMarkdown(r spec.Report) string {
 	if len(changed) == 0 && len(r.Undone) > 0 {
 		changed = []string{item("", onlyUndone)}
 	}
+	if showsVersions(r) {
+		section("Versions", versionsMarkdown(r.Versions))
+	}
 	section("Changed", changed)
 	section("Undone", each(r.Undone, func(s string) string { return item("", s) }))
 	section("Remaining", each(r.Remaining, func(rest spec.Remainder) string { return item(rest.Object, rest.Text) }))

@@ -31,6 +31,9 @@ func Report(r spec.Report) string {
 	if len(changed) == 0 && len(r.Undone) > 0 {
 		changed = []string{onlyUndone}
 	}
+	if showsVersions(r) {
+		section("Versions", bullets("", versionLines(r.Versions)))
+	}
 	section("Changed", bullets("", changed))
 	section("Undone", bullets("", r.Undone))
 	section("Remaining", bullets("", remaining))

@@ -15,6 +15,13 @@ func failedRun() spec.Report {
 	nodes := &s.Steps[1]
 	nodes.State, nodes.Changes = spec.StepFailed, []string{"7 nodes upgraded"}
 	nodes.Time, nodes.Slowest = []spec.Span{{Name: "draining", Seconds: 25.6}}, []spec.Span{{Name: "w-3", Seconds: 9.24}, {Name: "w_1", Seconds: 2}}
+	moved := spec.NodeOutcome{VersionChange: spec.VersionChange{From: "v1.33.6", To: "v1.34.3"}}
+	stuck := spec.NodeOutcome{VersionChange: spec.VersionChange{From: "v1.33.6", To: "v1.33.6"}, Unfinished: true}
+	s.Versions = &spec.Versions{
+		ControlPlane: moved.VersionChange,
+		Nodes:        []spec.NodeChange{{NodeOutcome: moved, Names: []string{"w-1", "w-2"}}, {NodeOutcome: stuck, Names: []string{"w-8"}}},
+		Releases:     []spec.ReleaseChange{{Namespace: "shop", Name: "web", To: spec.ReleaseRevision{Revision: 1, ChartVersion: spec.ChartVersion{Chart: "web", Version: "2.0.0"}}}},
+	}
 	return s.Report(at(500))
 }
 
@@ -22,6 +29,12 @@ func TestReport(t *testing.T) {
 	same(t, Report(failedRun()), `prod: v1.33.6 → v1.34.3
 ✗ Failed after 1m40s
   Started 2026-01-02T12:00:00Z as workflow refit/prod, run r1
+
+Versions
+  - control plane: v1.33.6 → v1.34.3
+  - 2 nodes (w-1, w-2): v1.33.6 → v1.34.3
+  - node w-8: v1.33.6 → v1.33.6, unfinished
+  - release shop/web: not installed → revision 1 (web 2.0.0)
 
 Changed
   - nodes: 7 nodes upgraded
@@ -47,10 +60,27 @@ Time
 `)
 }
 
+func TestReportOfAnOlderRunSaysThatItHasNoVersions(t *testing.T) {
+	r := failedRun()
+	r.Versions = nil
+	if !strings.Contains(Report(r), "Versions\n  - not recorded, since an older refit") {
+		t.Error(Report(r))
+	}
+}
+
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	same(t, ReportMarkdown(failedRun()), strings.ReplaceAll(`## prod: v1.33.6 → v1.34.3
 
 **✗ Failed after 1m40s.** Started 2026-01-02T12:00:00Z as workflow ´refit/prod´, run ´r1´.
+
+### Versions
+
+| What | Before | After |
+|---|---|---|
+| control plane | v1.33.6 | v1.34.3 |
+| 2 nodes (w-1, w-2) | v1.33.6 | v1.34.3 |
+| node w-8 | v1.33.6 | v1.33.6, unfinished |
+| release shop/web | not installed | revision 1 (web 2.0.0) |
 
 ### Changed
 

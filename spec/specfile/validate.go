@@ -40,6 +40,7 @@ func (d *decoder) validate(u spec.Upgrade) {
 		d.validateStep(s, u.Target(s), path)
 	}
 	d.validateHops(u)
+	d.validateDowngrades(u)
 	d.validateRevision(u)
 	d.validateChecks(u)
 	d.validateAroundManaged(u)
@@ -101,9 +102,12 @@ func (d *decoder) validateHeader(path, found, want string) {
 // validateHops checks that the steps' own versions lead up to the upgrade's.
 func (d *decoder) validateHops(u spec.Upgrade) {
 	for i, s := range u.Steps {
+		if s.Downgrades() { // it is no hop
+			continue
+		}
 		path := item("steps", i) + ".version"
 		later := slices.IndexFunc(u.Steps[:i], func(earlier spec.Step) bool {
-			return version.IsPast(earlier.Version, s.Version) && !version.IsPast(earlier.Version, u.Version)
+			return !earlier.Downgrades() && version.IsPast(earlier.Version, s.Version) && !version.IsPast(earlier.Version, u.Version)
 		})
 		if version.IsPast(s.Version, u.Version) {
 			d.invalid(path, "%s is past the upgrade's version %s; lower it, or raise the one at the top", excerpt.Of(s.Version), excerpt.Of(u.Version))

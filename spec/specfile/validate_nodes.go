@@ -21,6 +21,7 @@ func (d *decoder) validateNodes(n spec.Nodes, target, path string) {
 	if n.Expect.Has(spec.ExpectVersion) && target == "" && !d.broken["version"] {
 		d.invalid(path+".expect", "has version, but neither the step nor the upgrade sets one; set it, or remove the word")
 	}
+	d.validateOnly(n, path+".only")
 	d.validateItems(n.Skip, path+".skip")
 	d.validateLocalVolumes(n, path+".allowDestroy")
 	d.validatePodSelectors(n.Drain.Ignore, path+".drain.ignore")

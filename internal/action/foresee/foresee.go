@@ -17,6 +17,8 @@ type Subject struct {
 	Action  spec.Action
 	Dir     contract.Dir
 	Version string
+	// Downgrade is true if the nodes go back to Version.
+	Downgrade bool
 	// Due has the nodes that it would run for. There may be none.
 	Due []corev1.Node
 	// InRun is false for refit plan, whose credentials need not be the run's.

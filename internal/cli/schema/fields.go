@@ -132,6 +132,8 @@ var fields = map[string]field{
 	"Nodes.upgrade":        {text: "What upgrades one node. With managed, the timeout defaults to 2h.", required: true},
 	"Nodes.expect":         {text: "What a node must show afterwards: one word, or a list. A version that is set is always expected.", choices: words("version reboot replaced")},
 	"Nodes.surge":          {text: "Adds each worker's replacement before its drain. It needs expect: replaced."},
+	"Nodes.only":           {text: "Names of nodes. The step selects no other."},
+	"Nodes.downgrade":      {text: "Takes kubelets that are past the step's version back to it, within the skew policy.", byDefault: "false"},
 	"Nodes.allowDestroy":   {text: "Local volumes that may be lost with a replaced machine, as namespace/claim. * is the only wildcard."},
 	"Nodes.hooks":          {text: "Actions for each node while it is held.", most: 10},
 	"Nodes.quarantine":     {text: "Keeps a node cordoned if it may be half upgraded.", byDefault: "false"},

@@ -38,6 +38,9 @@ type Release struct {
 func (rel Release) Do(ctx context.Context, c *kube.Cluster) (r contract.Released, err error) {
 	err = update(ctx, c, rel.Node, func(node *corev1.Node, m *contract.NodeMark) (e *edit, err error) {
 		r, e = rel.decide(node, m)
+		if node != nil {
+			r.Kubelet = node.Status.NodeInfo.KubeletVersion
+		}
 		if r.Quarantined {
 			err = rel.Record(r.Note)
 		}

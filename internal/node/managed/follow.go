@@ -26,10 +26,11 @@ const (
 func Await(ctx context.Context, c *kube.Cluster, in contract.FollowInput) (contract.Followed, error) {
 	var w witness
 	var quiet silence
+	var last State
 	err := await.Until(ctx, await.Validation("the provider's roll did not end", in.Validate, nil), func() (string, error) {
 		state, err := Look(ctx, c, in.Selection)
 		if err == nil {
-			err = w.look(ctx, c, state)
+			last, err = state, w.look(ctx, c, state)
 		}
 		if err != nil || state.Done() {
 			return "", err
@@ -48,7 +49,7 @@ func Await(ctx context.Context, c *kube.Cluster, in contract.FollowInput) (contr
 		}
 		return strings.Join(lines, "\n"), nil
 	})
-	return contract.Followed{Undrained: w.lines()}, err
+	return contract.Followed{Undrained: w.lines(), Kubelets: last.kubelets}, err
 }
 
 // silence measures how long a roll has shown no sign of life.

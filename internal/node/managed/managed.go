@@ -35,6 +35,7 @@ type State struct {
 	busy bool
 	// Cordoned has the nodes that someone other than refit has cordoned.
 	Cordoned []string
+	kubelets []contract.Kubelets
 }
 
 // Look reads the state of the selected nodes.
@@ -48,7 +49,7 @@ func Look(ctx context.Context, c *kube.Cluster, s contract.Selection) (State, er
 
 func stateOf(s contract.Selection, nodes []corev1.Node) State {
 	slices.SortFunc(nodes, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
-	state := State{version: s.Version, selected: len(nodes)}
+	state := State{version: s.Version, selected: len(nodes), kubelets: roll.KubeletsOf(nodes)}
 	for i := range nodes {
 		node := &nodes[i]
 		if s.Version != "" && roll.IsDue(s, node) {

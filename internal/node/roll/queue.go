@@ -52,7 +52,9 @@ func Order(s contract.Selection, selected []corev1.Node) []contract.Node {
 	var due []contract.Node
 	for i := range selected {
 		if IsDue(s, &selected[i]) {
-			due = append(due, describe(s, &selected[i]))
+			n := describe(s, &selected[i])
+			n.Version = selected[i].Status.NodeInfo.KubeletVersion
+			due = append(due, n)
 		}
 	}
 	first := func(b bool) int {

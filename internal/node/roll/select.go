@@ -17,7 +17,10 @@ import (
 
 // SelectionOf returns the selection of a nodes step.
 func SelectionOf(step *spec.Nodes, target, revision string) contract.Selection {
-	return contract.Selection{Selector: step.Selector, Skip: step.Skip, GroupBy: step.GroupBy, Version: target, Revision: revision, Managed: step.Upgrade.Managed != nil}
+	return contract.Selection{
+		Selector: step.Selector, Only: step.Only, Skip: step.Skip, GroupBy: step.GroupBy,
+		Version: target, Revision: revision, Downgrade: step.Downgrade, Managed: step.Upgrade.Managed != nil,
+	}
 }
 
 // Select returns the nodes that the selector matches, less those to skip and those whose machines were removed.
@@ -36,7 +39,8 @@ func isSelected(s contract.Selection, node *corev1.Node) bool {
 }
 
 func selects(s contract.Selection, selector labels.Selector, node *corev1.Node) bool {
-	return selector.Matches(labels.Set(node.Labels)) && !slices.Contains(s.Skip, node.Name) && !Removed(node)
+	named := len(s.Only) == 0 || slices.Contains(s.Only, node.Name)
+	return named && selector.Matches(labels.Set(node.Labels)) && !slices.Contains(s.Skip, node.Name) && !Removed(node)
 }
 
 // IsGone reports whether a node of the queue has left the cluster, given what has its name now, or nil.
@@ -50,14 +54,14 @@ func IsStillDue(s contract.Selection, queued contract.Node, current *corev1.Node
 }
 
 // IsDue reports whether the node still has to be upgraded. A version that can't be read is
-// never taken for the target. Nothing makes a node due that is past it: that would downgrade it.
+// never taken for the target. Nothing makes a node due that is beyond it: that would move it the wrong way.
 func IsDue(s contract.Selection, node *corev1.Node) bool {
 	if isBehind(s, node) || s.Version+s.Revision == "" {
 		return true
 	}
-	relation, err := version.Compare(node.Status.NodeInfo.KubeletVersion, s.Version)
+	relation, err := progress(s, node)
 	u := UnfinishedOf(node)
-	unfinished := u != nil && !s.Managed && u.FinishedBy(s.Version)
+	unfinished := u != nil && !s.Managed && (s.Downgrade || u.FinishedBy(s.Version))
 	return (isUnstamped(s, node) || unfinished || slices.Contains(s.Again, node.Name)) && (err != nil || relation != version.Past)
 }
 
@@ -66,8 +70,21 @@ func isUnstamped(s contract.Selection, node *corev1.Node) bool {
 }
 
 func isBehind(s contract.Selection, node *corev1.Node) bool {
-	relation, err := version.Compare(node.Status.NodeInfo.KubeletVersion, s.Version)
+	relation, err := progress(s, node)
 	return s.Version != "" && (err != nil || relation == version.Behind)
+}
+
+// progress says where the node stands on its way to the target. In a downgrade, a later version is behind.
+func progress(s contract.Selection, node *corev1.Node) (version.Relation, error) {
+	kubelet := node.Status.NodeInfo.KubeletVersion
+	relation, err := version.Compare(kubelet, s.Version)
+	switch {
+	case !s.Downgrade || err != nil || relation == version.At:
+		return relation, err
+	case relation == version.Past || version.IsBehind(s.Version, kubelet): // builds with no order are each behind the other
+		return version.Behind, nil
+	}
+	return version.Past, nil
 }
 
 // Key stands for a node in a list of thousands. A node that comes back under its name has another.
@@ -84,7 +101,9 @@ func describe(s contract.Selection, node *corev1.Node) contract.Node {
 	}
 	if u := UnfinishedOf(node); u != nil {
 		n.Left = u.Left
-		if n.Behind || isUnstamped(s, node) || s.Target() == "" || slices.Contains(s.Again, n.Name) {
+		// An upgrade that was cut short may have installed a kubelet that has yet to report.
+		halfUpgraded := s.Downgrade && !u.FinishedBy(s.Version)
+		if n.Behind || halfUpgraded || isUnstamped(s, node) || s.Target() == "" || slices.Contains(s.Again, n.Name) {
 			n.Left = contract.LeftFailed
 		}
 	}

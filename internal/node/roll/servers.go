@@ -122,6 +122,17 @@ func Oldest(servers []Server) Server {
 	return oldest
 }
 
+// MayLag reports whether a kubelet is new enough for an API server. Both are minor versions.
+func MayLag(kubelet, server int) bool { return server-kubelet <= AllowedLag(kubelet) }
+
+// AllowedLag is how many minor versions a kubelet may be behind an API server.
+func AllowedLag(kubelet int) int {
+	if kubelet < 25 {
+		return 2
+	}
+	return 3
+}
+
 // Skew is a rule of Kubernetes' skew policy that an upgrade would break.
 type Skew int
 

@@ -16,11 +16,15 @@ const maxNamedNodes = 200
 const NoAccount = "it was stopped before it could say what it had changed"
 
 // Changes is all that a step has changed, with the nodes that it has upgraded first.
-func Changes(upgraded, others []string) []string {
+func Changes(upgraded []string, downgrade bool, others []string) []string {
 	if len(upgraded) == 0 {
 		return others
 	}
-	return append([]string{text.Count(len(upgraded), "node") + " upgraded: " + text.List(upgraded, maxNamedNodes)}, others...)
+	done := " upgraded: "
+	if downgrade {
+		done = " taken back: "
+	}
+	return append([]string{text.Count(len(upgraded), "node") + done + text.List(upgraded, maxNamedNodes)}, others...)
 }
 
 // NodeHalfDone is the change of a turn that failed between its command and its release.

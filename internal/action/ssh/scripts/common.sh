@@ -12,6 +12,7 @@ bare=${bare#[vV]}
 version=v$bare
 minor=$(echo "$bare" | cut -d. -f1,2)
 checking=false
+downgrade=${REFIT_DOWNGRADE:-false}
 
 fail() { echo "$*" >&2; exit 1; }
 has() { command -v "$1" >/dev/null; }

@@ -3,6 +3,9 @@ source_prefix='core:?/stable:?/v'
 program=$(command -v kubelet) || true
 api_server=$root/etc/kubernetes/manifests/kube-apiserver.yaml
 own_flags="$root/etc/default/kubelet $root/etc/sysconfig/kubelet $root/etc/systemd/system/kubelet.service $root/etc/systemd/system/kubelet.service.d"
+# Going back leaves kubeadm as it is: it works with an older kubelet, but not with a newer cluster.
+programs="kubeadm kubelet kubectl"
+if $downgrade; then programs=kubelet; fi
 
 installed_version() { "$program" --version | cut -d' ' -f2; }
 answers() { kubectl --kubeconfig /dev/null --server http://127.0.0.1:10248 --request-timeout 3s get --raw /healthz >/dev/null 2>&1; }
@@ -37,6 +40,9 @@ cluster_settings() {
 # find_release sets manager, and completes a version that has no patch.
 find_release() {
 	manager=none
+	if $downgrade && [ -e "$api_server" ]; then
+		problem "It runs an API server, and only workers are taken back." "Leave it out with selector or skip."
+	fi
 	if [ -n "${KUBEADM_PATCHES-}" ] && [ ! -d "$KUBEADM_PATCHES" ]; then
 		problem "KUBEADM_PATCHES is $KUBEADM_PATCHES, which is no folder there." "Put the patches on the node, or an empty folder if it has none."
 	fi
@@ -76,7 +82,7 @@ find_packages() {
 		patch=$(offered kubeadm | sed -n "s/^$minor\.\([0-9]*\)\$/\1/p" | sort -n | tail -n 1)
 		bare=$minor${patch:+.$patch} version=v$minor${patch:+.$patch}
 	fi
-	want_packages "$(package_version)" kubeadm kubelet kubectl
+	want_packages "$(package_version)" $programs
 }
 
 install_programs() {
@@ -95,7 +101,18 @@ upgrade() {
 	if answers; then answered=true; fi
 	keep "$root/var/lib/kubelet/config.yaml" "$root/var/lib/kubelet/kubeadm-flags.env" $(sources_by_minor)
 	point_at_minor
+	$downgrade || run_kubeadm
 
+	stage=installing
+	install_programs ${programs#kubeadm }
+	# After a kubelet was put back, its package still counts as the new one.
+	if [ "$manager" != none ] && [ "$(installed_version)" != "$version" ]; then install_packages reinstall "$(package_version)" kubelet; fi
+	start_new
+	# A new kubelet reports its version first, and only then restarts the control plane's pods.
+	if [ -e "$api_server" ]; then await_api_server; fi
+}
+
+run_kubeadm() {
 	install_programs kubeadm
 	found=$(kubeadm version -o short)
 	[ "$found" = "$version" ] || fail "$(command -v kubeadm) is at $found, not at $version"
@@ -106,14 +123,6 @@ upgrade() {
 	if is_at_least_1_35 && has_cgroup_v1; then set -- "$@" --ignore-preflight-errors SystemVerification; fi
 	send_clients_away
 	kubeadm upgrade "$@"
-
-	stage=installing
-	install_programs kubelet kubectl
-	# After a kubelet was put back, its package still counts as the new one.
-	if [ "$manager" != none ] && [ "$(installed_version)" != "$version" ]; then install_packages reinstall "$(package_version)" kubelet; fi
-	start_new
-	# A new kubelet reports its version first, and only then restarts the control plane's pods.
-	if [ -e "$api_server" ]; then await_api_server; fi
 }
 
 # An API server keeps its clients waiting while kubeadm restarts the etcd beside it. Kubelets then miss their

@@ -120,6 +120,7 @@ try_install() {
 		return
 	fi
 	for package; do shift && set -- "$@" "$package=$wanted-*"; done
+	if $downgrade; then set -- --allow-downgrades "$@"; fi
 	if ! apt-get -c "$scratch/apt.conf" --simulate install -y --allow-change-held-packages "$@" >"$scratch/said" 2>&1 &&
 		! grep -q 'not installable' "$scratch/said"; then
 		problem "apt-get would not install $wanted: $(grep -E 'Depends:|^E:' "$scratch/said" | tail -n 3)" "Mend that on the node, for example with apt-mark unhold."
@@ -139,6 +140,7 @@ install_packages() {
 	held=$(apt-mark showhold "$@")
 	for package; do shift && set -- "$@" "$package=$wanted-*"; done
 	if [ "$verb" = reinstall ]; then set -- --reinstall "$@"; fi
+	if $downgrade; then set -- --allow-downgrades "$@"; fi
 	ended=0
 	DEBIAN_FRONTEND=noninteractive apt-get install -y --allow-change-held-packages \
 		-o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$@" || ended=$?

@@ -24,11 +24,17 @@ find_service() {
 		for unit in $services; do
 			if systemctl --quiet $state "$unit" 2>/dev/null; then
 				service=$unit
+				if $downgrade; then refuse_server; fi
 				return
 			fi
 		done
 	done
 	problem "None of these systemd services is active or enabled: $services." "Enable the node's service. Without systemd, write a script."
+}
+
+# refuse_server goes by the node's own files, since a server's Node need not have the role's label.
+refuse_server() {
+	[ ! -d "$root/var/lib/rancher/$name/server/db" ] || problem "It is a server, whose control plane would go back too." "Leave it out with selector or skip."
 }
 
 url_of() { echo "${RELEASES_URL%/}/$(echo "$version" | sed 's/+/%2B/')/$1"; }

@@ -1,0 +1,36 @@
+package specfile
+
+import (
+	"slices"
+
+	"github.com/refit-project/refit/spec"
+)
+
+func (d *decoder) validateDowngrades(u spec.Upgrade) {
+	upgrade := slices.IndexFunc(u.Steps, func(s spec.Step) bool { return s.Nodes != nil && !s.Downgrades() && u.Target(s) != "" })
+	for i, s := range u.Steps {
+		path := item("steps", i)
+		switch at := path + ".nodes.downgrade"; {
+		case !s.Downgrades():
+		case u.Target(s) == "" && !d.broken["version"] && !d.anyBroken(path, "version"):
+			d.invalid(at, "needs the version to go back to; set version on the step")
+		case s.Nodes.Upgrade.SystemUpgrade != nil:
+			d.invalid(at, "can't be used with systemUpgrade, since Rancher's upgrade images don't support going back; use ssh with the preset k3s or rke2, or a job")
+		case upgrade >= 0:
+			d.invalid(at, "can't be in one file with steps[%d], which takes nodes forward and could undo it; give each a file of its own", upgrade)
+		}
+	}
+}
+
+func (d *decoder) validateOnly(n spec.Nodes, path string) {
+	_, written := d.lines[path]
+	switch {
+	case len(n.Only) == 0 && written:
+		d.invalid(path, "names no node, and would select them all; list the nodes, or remove it")
+	case len(n.Only) > spec.MaxOnly:
+		d.invalid(path, "has %d names, and the limit is %d; use a selector, or several steps", len(n.Only), spec.MaxOnly)
+	case len(n.Only) > 0 && n.RemovesMachines():
+		d.invalid(path, "can't be used with expect: replaced or managed, whose new nodes have other names; use a selector")
+	}
+	d.validateItems(n.Only, path)
+}
