@@ -63,9 +63,13 @@ func FindRun(ctx context.Context, c client.Client, cluster, runID string) (Run, 
 		return Run{}, fmt.Errorf("listing the upgrades of %s: %w", cluster, err)
 	}
 	if len(found) == 0 {
-		return Run{}, fmt.Errorf("%w for cluster %s with the run ID %q. Temporal keeps a closed run for its namespace's retention period", ErrNoRun, cluster, runID)
+		return Run{}, noRunWithID(cluster, runID)
 	}
 	return runOf(c, cluster, found[0]), nil
+}
+
+func noRunWithID(cluster, runID string) error {
+	return fmt.Errorf("%w for cluster %s with the run ID %q. Temporal keeps a closed run for its namespace's retention period", ErrNoRun, cluster, runID)
 }
 
 // Lookup returns the run with these IDs. If Temporal has none, or it is not an

@@ -82,14 +82,6 @@ func inputOf(started *historypb.WorkflowExecutionStartedEventAttributes) (u spec
 // ClusterUID returns the UID of the kube-system namespace that the run is pinned
 // to, or "" if it hasn't reached its cluster yet. It needs no worker.
 func (r Run) ClusterUID(ctx context.Context) (string, error) {
-	for event, err := range r.history(ctx) {
-		if err != nil {
-			return "", err
-		}
-		if first := event.GetActivityTaskCompletedEventAttributes(); first != nil {
-			resolved, err := decode[struct{ Identity string }](first.GetResult())
-			return resolved.Identity, err
-		}
-	}
-	return "", nil
+	_, uid, err := r.Resolved(ctx)
+	return uid, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
+	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -97,7 +98,7 @@ func (h *helmStep) applyCRDs(ctx workflow.Context, release contract.ReleaseInput
 	out, err := call(ctx, contract.ApplyCRDs, release.Before.String(), release)
 	if len(out.Names) > 0 {
 		h.result.Changed = true
-		addNote(&h.result.Changes, fmt.Sprintf("CRDs of release %s were applied, and are never rolled back: %s", release.Before, text.List(out.Names, 10)))
+		addNote(&h.result.Changes, fmt.Sprintf(wording.CRDsOf+"%s were applied, and are never rolled back: %s", release.Before, text.List(out.Names, 10)))
 	}
 	if out.Failure != "" {
 		return ending{failed, out.Failure}

@@ -47,7 +47,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 		}
 		root.AddCommand(commands...)
 	}
-	group("Upgrade:", changesNothing(initCommand()), changesNothing(planCommand()), runCommand())
+	group("Upgrade:", changesNothing(initCommand()), changesNothing(planCommand()), runCommand(), changesNothing(revertCommand()))
 	group("Watch and recover:", changesNothing(statusCommand()), changesNothing(reportCommand()), changesNothing(uiCommand()), cancelCommand(), repairCommand())
 	group("Steer:", steerCommands()...)
 	group("Serve:", workerCommand(), webhookCommand(), wardenCommand())

@@ -15,6 +15,9 @@ const maxNamedNodes = 200
 // NoAccount stands among the changes of a step whose workflow was terminated.
 const NoAccount = "it was stopped before it could say what it had changed"
 
+// CRDsOf starts the change of a step that has applied a release's CRDs.
+const CRDsOf = "CRDs of release "
+
 // Changes is all that a step has changed, with the nodes that it has upgraded first.
 func Changes(upgraded []string, downgrade bool, others []string) []string {
 	if len(upgraded) == 0 {

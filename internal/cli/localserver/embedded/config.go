@@ -24,6 +24,8 @@ const (
 	clusterName = "active"
 	shards      = 1
 	namespace   = "default"
+	// retention is how long a run can be reported on and taken back. Temporal's own is one day.
+	retention = 30 * 24 * time.Hour
 )
 
 // serverConfig names no port for HTTP, metrics or pprof, so the server opens none.
@@ -120,6 +122,7 @@ func createDatabase() error {
 	if err != nil {
 		return err
 	}
+	first.Detail.Config.Retention = durationpb.New(retention)
 	if err := schema.CreateNamespaces(settings, first); err != nil {
 		return err
 	}
