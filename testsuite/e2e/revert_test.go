@@ -63,14 +63,14 @@ func TestRevertPutsReleasesAndKubeletsBack(t *testing.T) {
 
 func TestRevertAfterRunsThatDidNotSucceed(t *testing.T) {
 	s := newScene(t, workers(3)...)
-	s.serve()
+	worker := s.serve()
 	s.install("ingress", "metrics")
 	before := s.kubelets()
 	failing := func(scope string) string {
 		return s.upgrade("helm: {rollback: " + scope + ", releases: [" + release("ingress", newTag) + ", " + release("metrics", neverReady+", timeout: 2s") + "]}")
 	}
 
-	s.run(1, s.upgrade(helmStep(release("ingress", newTag)) + "\nvalidate: {timeout: 1s, checks: [{name: never, exec: [\"false\"]}]}"))
+	s.run(1, s.upgrade(helmStep(release("ingress", newTag))+"\nvalidate: {timeout: 1s, checks: [{name: never, exec: [\"false\"]}]}"))
 	nothing := s.refit(2, "revert", s.name).wantOutput("nothing to take back")
 	wantEqual(t, "the file after a run that was rolled back", nothing.stdout(), "")
 
@@ -92,7 +92,10 @@ func TestRevertAfterRunsThatDidNotSucceed(t *testing.T) {
 		s.resume("worker-2")
 		run.wantSettled(1)
 
-		s.run(0, s.revert("("+string(phase)+")", "only: [worker-1, worker-2]"))
+		worker.kill() // so that only the history can tell
+		back := s.revert("("+string(phase)+")", "only: [worker-1, worker-2]")
+		worker = s.startWorker()
+		s.run(0, back)
 
 		wantEqual(t, "the kubelets", s.kubelets(), before)
 	}

@@ -36,6 +36,10 @@ func nodesWithout(n, plain spec.Nodes) *spec.Nodes {
 	omitPointer(&n.Canary, plain.Canary)
 	omitPointer(&n.Interval, plain.Interval)
 	omit(&n.Upgrade.Timeout, plain.Upgrade.Timeout)
+	n.Hooks = slices.Clone(n.Hooks)
+	for i := range n.Hooks {
+		omit(&n.Hooks[i].Run.Timeout, plain.Upgrade.Timeout)
+	}
 	omitPointer(&n.Drain.Enabled, plain.Drain.Enabled)
 	omitPointer(&n.Drain.PostDelay, plain.Drain.PostDelay)
 	omit(&n.Drain.Timeout, plain.Drain.Timeout)

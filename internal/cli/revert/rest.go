@@ -15,7 +15,7 @@ func (r Run) Matters() bool {
 	}
 	return r.Report.Versions.Changed() || slices.ContainsFunc(r.Upgrade.Steps, func(step spec.Step) bool {
 		changes := r.changesOf(step)
-		alwaysActs := step.Nodes != nil && step.Nodes.Upgrade.Managed == nil || step.Run != nil
+		alwaysActs := step.Run != nil || (step.Nodes != nil && step.Nodes.Upgrade.Managed == nil)
 		return slices.Contains(changes, wording.NoAccount) || (len(changes) > 0 && step.Changes().ByRefit() && !alwaysActs)
 	})
 }
@@ -35,7 +35,7 @@ func (w *Way) otherChanges(step spec.Step) {
 	switch {
 	case len(changes) == 0:
 	case slices.Contains(changes, wording.NoAccount):
-		w.stays("Step %s was stopped before it could say what it had changed, so this may lack some of its work. Look at the cluster.", step.Name)
+		w.stays("Step %s was stopped before it could say what it had changed, so its work is not in this account. If it has yet to be cleaned up, run refit repair, and then this command again.", step.Name)
 	case step.Terraform != nil:
 		w.stays("What Terraform applied in step %s stays, with any nodes and releases that it changed. Apply the old configuration yourself.", step.Name)
 	case step.Run != nil:

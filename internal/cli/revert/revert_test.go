@@ -3,6 +3,7 @@ package revert
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -83,7 +84,9 @@ steps:
 
 	file, _ := printed(t, run)
 
-	assert.Equal(t, `WHOLE`, file)
+	want, err := os.ReadFile("testdata/back.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, string(want), file)
 }
 
 func TestNodesThatStaySayWhy(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/spec/specfile"
 )
+
+const textTag = "!!str"
 
 // Account says what goes back and what doesn't, in lines that can't steer a terminal.
 func (w Way) Account() string {
@@ -97,25 +100,33 @@ func readItems(d *json.Decoder, opening json.Delim) (*yaml.Node, error) {
 		if words && len(n.Content) <= maxNamed {
 			n.Style = yaml.FlowStyle
 		}
-	} else { // a release that goes back has no chart
-		n.Content = withoutEmpty(n.Content, "chart")
+	} else {
+		n.Content = withoutChart(n.Content)
 	}
 	_, err := d.Token()
 	return n, err
 }
 
-func withoutEmpty(pairs []*yaml.Node, key string) []*yaml.Node {
-	for i := 0; i+3 < len(pairs); i += 2 {
-		if pairs[i].Value == key && pairs[i+1].Value == "" && pairs[i+2].Value == "revision" {
-			return append(pairs[:i], pairs[i+2:]...)
+// withoutChart drops the empty chart of a release. Its revision tells it from a user's mapping, which has only text.
+func withoutChart(pairs []*yaml.Node) []*yaml.Node {
+	chart, isRelease := -1, false
+	for i := 0; i < len(pairs); i += 2 {
+		switch pairs[i].Value {
+		case "chart":
+			chart = i
+		case "revision":
+			isRelease = pairs[i+1].Tag != textTag
 		}
 	}
-	return pairs
+	if chart < 0 || !isRelease {
+		return pairs
+	}
+	return slices.Delete(pairs, chart, chart+2)
 }
 
 // textNode leaves quoting to the encoder, except where a block would not give the text back, or would steer a terminal.
 func textNode(s string) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: textTag, Value: s}
 	if spaced := strings.ReplaceAll(s, "\t", " "); text.Inert(spaced) != spaced || strings.TrimLeft(s, " \t\n") != s || strings.HasSuffix(s, "\n\n") || s == "<<" {
 		n.Style = yaml.DoubleQuotedStyle
 	}

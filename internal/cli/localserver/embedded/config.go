@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"time"
 
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -14,6 +15,7 @@ import (
 	"go.temporal.io/server/common/primitives"
 	schema "go.temporal.io/server/schema/sqlite"
 	"go.temporal.io/server/temporal"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/refit-project/refit/internal/cli/localserver"
 )
