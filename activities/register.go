@@ -50,6 +50,10 @@ func (s *set) register(r worker.ActivityRegistry) {
 	serve(r, s, contract.ListFiles, atOnce, s.listFiles)
 	serve(r, s, contract.ListWrittenFiles, atOnce, s.listWrittenFiles)
 
+	serve(r, s, contract.RecordHop, atOnce, forward(s, void(s.recordHop)))
+	serve(r, s, contract.AwaitHop, atOnce, forward(s, void(s.awaitHop)))
+	serve(r, s, contract.WatchSoak, atOnce, forward(s, after(s.checkFiles, s.watchSoak)))
+
 	serve(r, s, contract.TerraformPlan, s.relieved, identified(s, s.terraformPlan))
 	serve(r, s, contract.TerraformApply, s.relieved, identified(s, s.terraformApply))
 	serve(r, s, contract.TerraformOutput, s.relieved, identified(s, s.terraformOutput))

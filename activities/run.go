@@ -16,6 +16,7 @@ import (
 	"github.com/refit-project/refit/internal/kube/await"
 	"github.com/refit-project/refit/internal/node/hold"
 	"github.com/refit-project/refit/internal/preflight"
+	"github.com/refit-project/refit/internal/source/inputs"
 	"github.com/refit-project/refit/internal/view/notify"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/spec/specfile"
@@ -44,8 +45,14 @@ func (s *set) resolve(ctx context.Context, input json.RawMessage) (contract.Reso
 	owner := contract.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
 	run := contract.Resolved{Run: contract.Run{Cluster: u.Cluster, Identity: identity, Owner: owner}, Upgrade: u, Notify: notify.Wanted()}
 	run.RecordsVersions = true
-	err = s.pin(ctx, &run)
-	return run, err
+	if err := s.pin(ctx, &run); err != nil {
+		return run, err
+	}
+	if err := s.layOutHops(ctx, &run); err != nil {
+		return run, err
+	}
+	run.Files = inputs.Read(run.Upgrade, s.checkouts().Locate(run.Dir))
+	return run, nil
 }
 
 // lock refuses the run if it has no right to take the lock.
@@ -85,7 +92,7 @@ func (s *set) preflight(ctx context.Context, in contract.Resolved) (spec.Plan, e
 	}
 	plan, err := preflight.Check(ctx, preflight.Subject{
 		Upgrade: in.Upgrade, Dir: in.Dir, Source: in.Source, UnsavedStates: s.checkouts().Unsaved(), Cluster: s.Cluster, Self: in.Owner,
-		Charts: s.charts(in.Owner, pinChartsWithin),
+		Charts: s.charts(in.Owner, pinChartsWithin), Hops: in.Hops,
 	})
 	for i := range plan.Findings {
 		plan.Findings[i].Message = s.redact(plan.Findings[i].Message)

@@ -64,7 +64,6 @@ func (s *set) pin(ctx context.Context, run *contract.Resolved) error {
 		return fault.Refusef("the worker's files are not those beside your upgrade file: %s\nThe worker has %s.\n"+
 			"Bring both to the same content, or name the commit in source.git. To use the worker's files as they are, add: --worker-files", text.List(names, 10), run.Source)
 	}
-	run.Files = inputs.Read(run.Upgrade, dir)
 	return nil
 }
 

@@ -17,7 +17,7 @@ import (
 // checkRun comes before a question, so that nobody is asked in vain.
 func (s *set) checkRun(ctx context.Context, in contract.StepInput) (contract.Opened, error) {
 	controlPlane, err := s.Cluster.Version(ctx)
-	return contract.Opened{Past: preflight.Past(in.Spec, controlPlane)}, err
+	return contract.Opened{Past: preflight.PastInRun(in, controlPlane)}, err
 }
 
 // openStep marks the step, with what was there before it.
@@ -26,7 +26,7 @@ func (s *set) openStep(ctx context.Context, in contract.StepInput) (opened contr
 	if err != nil {
 		return opened, err
 	}
-	if preflight.Past(in.Spec, controlPlane) {
+	if preflight.PastInRun(in, controlPlane) {
 		return contract.Opened{Past: true}, nil
 	}
 	step := contract.StepMark{Seq: in.Seq, Holder: activity.GetInfo(ctx).WorkflowExecution.ID}
@@ -37,6 +37,11 @@ func (s *set) openStep(ctx context.Context, in contract.StepInput) (opened contr
 	reopened, err := s.Lock(in.Run).Amend(ctx, in.Seq, func(*contract.StepMark) error { return nil })
 	if err != nil {
 		return opened, err
+	}
+	if !reopened {
+		if err := s.mayHop(ctx, in); err != nil {
+			return opened, err
+		}
 	}
 	if in.Spec.Helm != nil && !reopened {
 		if step.Releases, err = s.goodRevisions(ctx, *in.Spec.Helm); err != nil {

@@ -69,6 +69,7 @@ func (s *set) takeBaseline(ctx context.Context, in contract.WorkloadsInput) (con
 	waived, err := preflight.WaivedStores(survey, s.waivers(ctx, in.Run))
 	baseline := health.NewBaseline(workloads)
 	baseline.Ready, baseline.Storage = health.ReadyCounts(pods), survey.Baseline(waived...)
+	baseline.Crashing = health.Crashing(pods, time.Now())
 	return baseline, err
 }
 
@@ -91,14 +92,22 @@ func (s *set) awaitWorkloads(ctx context.Context, in contract.WorkloadsInput) er
 	return s.awaitBaseline(ctx, in)
 }
 
-func (s *set) awaitChecks(ctx context.Context, in contract.ChecksInput) (err error) {
-	site := checks.Site{Cluster: s.Cluster, Dir: in.Dir, Longest: time.Duration(in.Validate.Timeout)}
-	if site.Secrets, err = s.secretsOf(ctx, in.Run); err != nil {
+func (s *set) awaitChecks(ctx context.Context, in contract.ChecksInput) error {
+	site, err := s.checkSite(ctx, in)
+	if err != nil {
 		return err
+	}
+	return site.Await(ctx, in.Validate, in.When)
+}
+
+func (s *set) checkSite(ctx context.Context, in contract.ChecksInput) (site checks.Site, err error) {
+	site = checks.Site{Cluster: s.Cluster, Dir: in.Dir, Longest: time.Duration(in.Validate.Timeout)}
+	if site.Secrets, err = s.secretsOf(ctx, in.Run); err != nil {
+		return site, err
 	}
 	about := action.Call{Dir: in.Dir, Version: in.Version}
 	if about.NodeEnv, err = s.nodeEnv(ctx, in.Node, in.GroupBy); err != nil {
-		return err
+		return site, err
 	}
 	site.Env = about.Env(s.Cluster.Name)
 	site.OnNode = func(ctx context.Context, a spec.Action) error {
@@ -106,7 +115,7 @@ func (s *set) awaitChecks(ctx context.Context, in contract.ChecksInput) (err err
 		c.Action = a
 		return c.Probe(ctx, s.Cluster, in.Node, site.Secrets)
 	}
-	return site.Await(ctx, in.Validate, in.When)
+	return site, nil
 }
 
 // nodeEnv describes a node that may have left. With no name it is empty.

@@ -3,6 +3,10 @@ package spec
 import (
 	"bytes"
 	"encoding/json"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
 )
 
 // Job is a privileged pod on the node, with the node's files at /host.
@@ -24,6 +28,11 @@ type SystemUpgrade struct {
 	Plan string `json:"plan,omitempty"`
 	// Image is that of the upgrade container. Without a tag, it gets the version's.
 	Image string `json:"image,omitempty"`
+}
+
+// TakesVersionAsTag is true for an Image that has no tag and no digest.
+func (u SystemUpgrade) TakesVersionAsTag() bool {
+	return u.Image != "" && !strings.ContainsAny(path.Base(u.Image), ":@")
 }
 
 func (u SystemUpgrade) files() []string {
@@ -66,6 +75,18 @@ const (
 	PresetRKE2    Preset = "rke2"
 	PresetReboot  Preset = "reboot"
 )
+
+var releaseForms = map[Preset]*regexp.Regexp{PresetK3s: regexp.MustCompile(`\+k3s[0-9]+$`), PresetRKE2: regexp.MustCompile(`\+rke2r[0-9]+$`)}
+
+// CanInstall is false if the preset needs the whole name of a release, and the version is none.
+func (p Preset) CanInstall(version string) bool {
+	return releaseForms[p] == nil || releaseForms[p].MatchString(version)
+}
+
+// MaySkipMinors is false for a node's upgrade by kubeadm, k3s or RKE2, whose makers allow one minor version at a time.
+func (a Action) MaySkipMinors() bool {
+	return a.SystemUpgrade == nil && !slices.Contains([]Preset{PresetKubeadm, PresetK3s, PresetRKE2}, a.Preset())
+}
 
 // Preset is empty unless the action is an ssh one that names a preset.
 func (a Action) Preset() Preset {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/refit-project/refit/internal/base/version"
 )
 
 const (
@@ -23,14 +25,24 @@ func (u *Upgrade) SetDefaults() {
 		u.Windows[i].TimeZone = cmp.Or(u.Windows[i].TimeZone, "UTC")
 	}
 	setCheckDefaults(u.Validate.Checks, Moments)
-	nameSteps(u.Steps)
-	for i := range u.Steps {
-		s := &u.Steps[i]
-		s.Validate.inherit(u.Validate)
+	u.NameSteps()
+	setStepDefaults(u.Steps, u.Validate, u.OnFailure)
+}
+
+func setStepDefaults(steps []Step, validate Validate, onFailure OnFailure) {
+	for i := range steps {
+		s := &steps[i]
+		s.Validate.inherit(validate)
 		setCheckDefaults(s.Validate.Checks, s.OwnMoments())
-		s.OnFailure = cmp.Or(s.OnFailure, u.OnFailure)
+		s.OnFailure = cmp.Or(s.OnFailure, onFailure)
 		if section, has := s.section().(interface{ SetDefaults() }); has {
 			section.SetDefaults()
+		}
+		if s.EachMinor != nil {
+			for j, patch := range s.EachMinor.Via {
+				s.EachMinor.Via[j] = version.WithV(patch)
+			}
+			setStepDefaults(s.EachMinor.Steps, s.Validate, s.OnFailure)
 		}
 	}
 }
@@ -40,22 +52,36 @@ func (v *Validate) inherit(from Validate) {
 	v.StableFor = cmp.Or(v.StableFor, new(*from.StableFor))
 }
 
-// nameSteps names the unnamed steps after their kind, avoiding every given name.
-func nameSteps(steps []Step) {
-	taken := map[string]bool{}
-	for _, s := range steps {
+// NameSteps names the unnamed steps after their kind, avoiding every given name.
+func (u *Upgrade) NameSteps() {
+	all, taken := everyStep(u.Steps), map[string]bool{}
+	for _, s := range all {
 		taken[s.Name] = true
 	}
-	for i, s := range steps {
+	for _, s := range all {
 		if s.Name != "" {
 			continue
 		}
-		name := s.Kind()
-		for n := 2; taken[name]; n++ {
-			name = fmt.Sprintf("%s-%d", s.Kind(), n)
+		kind := s.Kind()
+		if s.EachMinor != nil { // a name has no capitals
+			kind = "each-minor"
 		}
-		steps[i].Name, taken[name] = name, true
+		name := kind
+		for n := 2; taken[name]; n++ {
+			name = fmt.Sprintf("%s-%d", kind, n)
+		}
+		s.Name, taken[name] = name, true
 	}
+}
+
+func everyStep(steps []Step) (all []*Step) {
+	for i := range steps {
+		all = append(all, &steps[i])
+		if each := steps[i].EachMinor; each != nil {
+			all = append(all, everyStep(each.Steps)...)
+		}
+	}
+	return all
 }
 
 // WithFormat1Defaults returns the upgrade as a run of format 1 has it in its input. That format wrote

@@ -40,6 +40,8 @@ const (
 	FindingFileNotFilledIn             FindingID = "file-not-filled-in"
 	FindingGroupLabelMissing           FindingID = "group-label-missing"
 	FindingGroupLabelUnknown           FindingID = "group-label-unknown"
+	FindingHopNeedsRelease             FindingID = "hop-needs-release"
+	FindingHopsImpossible              FindingID = "hops-impossible"
 	FindingJobHoldsDrain               FindingID = "job-holds-drain"
 	FindingJobUnusable                 FindingID = "job-unusable"
 	FindingNodeCordoned                FindingID = "node-cordoned"
@@ -175,6 +177,8 @@ var findingKinds = map[FindingID]findingKind{
 	FindingFileNotFilledIn:             {severity: blocker, insteadOfWaiver: "fill in the marked place"},
 	FindingGroupLabelMissing:           {severity: warning},
 	FindingGroupLabelUnknown:           {severity: blocker},
+	FindingHopNeedsRelease:             {severity: blocker, insteadOfWaiver: "name the release in via"},
+	FindingHopsImpossible:              {severity: blocker, insteadOfWaiver: "go to a nearer version first"},
 	FindingJobHoldsDrain:               {severity: warning},
 	FindingJobUnusable:                 {severity: blocker},
 	FindingNodeCordoned:                {severity: warning},

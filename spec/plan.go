@@ -8,6 +8,8 @@ type Plan struct {
 	// Findings has the blockers first.
 	Findings []Finding     `json:"findings"`
 	Steps    []PlannedStep `json:"steps"`
+	// Hops are those of an eachMinor step, whose steps are among Steps.
+	Hops []Hop `json:"hops,omitempty"`
 	// Source is the folder or commit that was checked.
 	Source PinnedSource `json:"source,omitzero"`
 	// Charts are those of the Helm steps. A run installs exactly what its own preflight found.

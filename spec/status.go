@@ -30,6 +30,8 @@ type Status struct {
 	Steps    []StepStatus `json:"steps,omitempty"`
 	// Versions is nil for a run that an older refit has started. A step adds to it when it ends or comes to rest.
 	Versions *Versions `json:"versions,omitempty"`
+	// Hops are those of an eachMinor step, whose steps are among Steps.
+	Hops []Hop `json:"hops,omitempty"`
 	// Message is the cause of any end but success. It may have several lines.
 	Message string `json:"message,omitempty"`
 	// Undone says what the cleanup put back.

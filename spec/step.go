@@ -19,6 +19,8 @@ type Step struct {
 	Approval  *Approval  `json:"approval,omitempty"`
 	Run       *Run       `json:"run,omitempty"`
 	Snapshot  *Snapshot  `json:"snapshot,omitempty"`
+	Soak      *Soak      `json:"soak,omitempty"`
+	EachMinor *EachMinor `json:"eachMinor,omitempty"`
 }
 
 // Approval waits until a person approves.
@@ -76,3 +78,6 @@ func (r *Run) SetDefaults() {
 
 // Target returns the version that a step aims at: its own, or else the upgrade's.
 func (u Upgrade) Target(s Step) string { return cmp.Or(s.Version, u.Version) }
+
+// HasUndo is true for a step whose work is undone unless the upgrade succeeds.
+func (s Step) HasUndo() bool { return s.Run != nil && s.Run.Undo != nil }

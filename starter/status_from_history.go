@@ -7,10 +7,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 )
@@ -38,9 +40,7 @@ func (r Run) recall(ctx context.Context) (spec.Status, error) {
 	}
 	u, _ := inputOf(started) // an invalid one has no steps
 	s.To = u.Version
-	for _, step := range u.Steps {
-		s.Steps = append(s.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
-	}
+	s.Steps = pendingSteps(u)
 	for event, err := range r.history(ctx) {
 		if err != nil {
 			return s, err
@@ -54,8 +54,11 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 	at := event.GetEventTime().AsTime()
 	switch event.GetEventType() {
 	case enumspb.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
-		if resolved, err := decode[struct{ Source spec.PinnedSource }](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil {
+		if resolved, err := decode[contract.Resolved](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil {
 			s.Source = cmp.Or(s.Source, resolved.Source)
+			if resolved.Upgrade.Cluster != "" { // it has the hops in place of eachMinor
+				s.Steps, s.Hops = pendingSteps(resolved.Upgrade), contract.PublicHops(resolved.Hops)
+			}
 		}
 		if resolved, err := decode[struct{ RecordsVersions bool }](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && resolved.RecordsVersions {
 			s.Versions = &spec.Versions{}
@@ -64,6 +67,8 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 			s.Phase, s.From, s.Findings = spec.PhaseRunning, plan.From, plan.Findings
 			record(s, spec.Versions{ControlPlane: spec.VersionChange{From: plan.From}})
 		}
+	case enumspb.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
+		noteSoak(s.Steps, event.GetActivityTaskScheduledEventAttributes(), at)
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED:
 		if d, err := decode[spec.Decision](event.GetWorkflowExecutionUpdateCompletedEventAttributes().GetOutcome().GetSuccess()); err == nil && d.Verb != "" {
 			s.Decisions = append(s.Decisions, d)
@@ -99,10 +104,30 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 	}
 }
 
-// passSteps is for the steps before one that has started: one with no workflow was an approval.
+func pendingSteps(u spec.Upgrade) (steps []spec.StepStatus) {
+	for _, step := range u.Steps {
+		steps = append(steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
+	}
+	return steps
+}
+
+// noteSoak sees a soak start by its first activity, since it has no workflow.
+func noteSoak(steps []spec.StepStatus, activity *historypb.ActivityTaskScheduledEventAttributes, at time.Time) {
+	if activity.GetActivityType().GetName() != contract.CheckRun.Name {
+		return
+	}
+	in, _ := decode[contract.StepInput](activity.GetInput()) // one that can't be read names no step
+	startsStep := in.Dir != ""                               // the look before a step's checks at the run's start has no folder
+	if i := stepIndex(steps, in.Spec.Name); i >= 0 && in.Spec.Soak != nil && startsStep {
+		passSteps(steps[:i])
+		steps[i].State, steps[i].StartedAt = spec.StepRunning, cmp.Or(steps[i].StartedAt, at)
+	}
+}
+
+// passSteps is for the steps before one that has started: one with no workflow was an approval or a soak.
 func passSteps(steps []spec.StepStatus) {
 	for i := range steps {
-		if steps[i].State == spec.StepPending {
+		if steps[i].State == spec.StepPending || (steps[i].State == spec.StepRunning && steps[i].WorkflowID == "") {
 			steps[i].State = spec.StepDone
 		}
 	}
@@ -143,7 +168,7 @@ func record(s *spec.Status, later spec.Versions) {
 // at work, which is cancelled in turn and cleans up by itself.
 func (r Run) addOrphan(ctx context.Context, s *spec.Status, i int) {
 	id := s.Steps[i].WorkflowID
-	if id == "" { // an approval, or a step that had yet to start
+	if id == "" { // an approval, a soak, or a step that had yet to start
 		return
 	}
 	if d, err := r.client.DescribeWorkflow(ctx, id, ""); err == nil && d.WorkflowCloseTime != nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// stepKinds has a row for each of spec.StepKinds.
+// stepKinds has a row for each of spec.StepKinds but eachMinor, which is gone before a run starts.
 var stepKinds = map[string]stepKind{
 	"terraform": {workflow: contract.WorkflowTerraformStep, work: applyTerraform},
 	"nodes":     {workflow: contract.WorkflowNodesStep, work: rollNodes},
@@ -15,6 +15,7 @@ var stepKinds = map[string]stepKind{
 	"helm":      {workflow: contract.WorkflowHelmStep, work: upgradeReleases, commits: true},
 	"run":       {workflow: contract.WorkflowRunStep, work: runCommand},
 	"approval":  {inRun: awaitApproval},
+	"soak":      {inRun: soak},
 }
 
 // stepKind is how one kind of step is run.
@@ -25,7 +26,7 @@ type stepKind struct {
 	work func(workflow.Context, *step, contract.Opened) error
 	// commits is true for work that a settle rolls back until it is committed. It runs the step's checks itself, before that.
 	commits bool
-	// inRun takes the place of the others, for a step that only waits for a person. It runs in the Upgrade workflow.
+	// inRun takes the place of the others, for a step that only waits. It runs in the Upgrade workflow.
 	inRun func(workflow.Context, *stepRun) error
 }
 

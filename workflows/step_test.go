@@ -14,7 +14,7 @@ import (
 )
 
 func TestEveryKindOfStepHasARow(t *testing.T) {
-	require.ElementsMatch(t, spec.StepKinds(), slices.Collect(maps.Keys(stepKinds)), "spec.Step and stepKinds differ")
+	require.ElementsMatch(t, spec.StepKinds(), append(slices.Collect(maps.Keys(stepKinds)), "eachMinor"), "spec.Step and stepKinds differ")
 	for name, kind := range stepKinds {
 		isChild := kind.workflow != "" && kind.work != nil
 		require.NotEqual(t, isChild, kind.inRun != nil, "%s needs either a workflow and its work, or inRun", name)

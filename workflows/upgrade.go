@@ -26,7 +26,11 @@ type run struct {
 	// changed is true once a step may have changed something.
 	changed  bool
 	baseline contract.Baseline
-	charts   []spec.ReleaseChart
+	// baselineAt is when that was taken.
+	baselineAt time.Time
+	// hopRecord is the last that the run has written.
+	hopRecord contract.HopRecord
+	charts    []spec.ReleaseChart
 	// outputRevision is the last that a Terraform step has read.
 	outputRevision string
 	// deployed has, for each step that has ended, how it left its releases.
@@ -35,8 +39,10 @@ type run struct {
 	seq  int
 	open *spec.StepStatus
 
-	questions      int
-	answer         spec.Decision
+	questions int
+	answer    spec.Decision
+	// soakSkip is the last skip that has ended a soak.
+	soakSkip       spec.Decision
 	ignoresWindows bool
 	// unattended is true while a local run has lost its refit run command.
 	unattended bool
@@ -77,7 +83,7 @@ func (r *run) whileLocked(ctx workflow.Context) ending {
 
 	r.status.Phase = spec.PhaseRunning
 	for i := range r.in.Upgrade.Steps {
-		if end := r.step(ctx, i); !end.ok() {
+		if end := r.stepInTurn(ctx, i); !end.ok() {
 			return end
 		}
 	}
@@ -109,6 +115,7 @@ func (r *run) resolve(ctx workflow.Context, input json.RawMessage) (err error) {
 	for _, step := range r.in.Upgrade.Steps {
 		r.status.Steps = append(r.status.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
 	}
+	r.showHops()
 	return nil
 }
 
@@ -125,9 +132,10 @@ func (r *run) preflight(ctx workflow.Context) error {
 	return nil
 }
 
-// takeBaseline notes which workloads are broken already, so that no roll waits for them.
+// takeBaseline notes which workloads are broken already, so that no roll or soak waits for them.
 func (r *run) takeBaseline(ctx workflow.Context) (err error) {
-	if slices.ContainsFunc(r.in.Upgrade.Steps, func(step spec.Step) bool { return step.Nodes != nil }) {
+	if slices.ContainsFunc(r.in.Upgrade.Steps, func(step spec.Step) bool { return step.Nodes != nil || step.Soak != nil }) {
+		r.baselineAt = workflow.Now(ctx)
 		r.baseline, err = call(ctx, contract.TakeBaseline, "", contract.WorkloadsInput{Run: r.in.Run, Validate: spec.Validate{Timeout: r.in.Upgrade.Validate.Timeout}})
 	}
 	return err
@@ -135,14 +143,16 @@ func (r *run) takeBaseline(ctx workflow.Context) (err error) {
 
 // commit gives up the undos of the steps.
 func (r *run) commit(ctx workflow.Context) error {
-	if !slices.ContainsFunc(r.in.Upgrade.Steps, hasUndo) {
+	if !slices.ContainsFunc(r.in.Upgrade.Steps, spec.Step.HasUndo) {
 		return nil
 	}
 	// A cancel in the middle would leave it unknown whether the undos are still due.
-	return do(uncancellable(ctx), contract.CommitRun, "", r.in.Run)
+	err := do(uncancellable(ctx), contract.CommitRun, "", r.in.Run)
+	if err == nil {
+		r.commitHop(ctx)
+	}
+	return err
 }
-
-func hasUndo(step spec.Step) bool { return step.Run != nil && step.Run.Undo != nil }
 
 // cleanUp settles all that the run still holds, and unlocks the cluster.
 func (r *run) cleanUp(ctx workflow.Context, end ending) ending {

@@ -77,7 +77,10 @@ func (s *stepRun) askToGoOn(ctx workflow.Context) error {
 func (s *stepRun) askAboutFailure(ctx workflow.Context, failure ending) ending {
 	r, scope := s.run, s.run.in.Run
 	scope.Seq = r.seq
-	report := settle.Run(cleanup(ctx), scope) // its workflow may have been terminated
+	var report settle.Report
+	if s.starts > 0 { // its workflow may have been terminated
+		report = settle.Run(cleanup(ctx), scope)
+	}
 	failure = failure.settled(report, &r.status.Undone, &r.status.Notes)
 	if len(report.Held) > 0 || failure.severity == needsPerson {
 		return failure
@@ -106,7 +109,7 @@ func failureChoices(step spec.Step, failedNodes []string) []spec.Choice {
 		what, rest = text.List(failedNodes, 5), "the other nodes"
 	}
 	skip := "leave " + what + " unfinished"
-	if hasUndo(step) {
+	if step.HasUndo() {
 		skip = "run the undo of " + what
 	}
 	return []spec.Choice{
@@ -119,7 +122,7 @@ func failureChoices(step spec.Step, failedNodes []string) []spec.Choice {
 // skip leaves out the nodes that failed or, with none, the whole step.
 func (s *stepRun) skip(ctx workflow.Context, failure ending, answer spec.Decision) ending {
 	r := s.run
-	if hasUndo(s.spec) { // a success of the rest would give it up
+	if s.spec.HasUndo() { // a success of the rest would give it up
 		report := settle.Undo(cleanup(ctx), contract.UndoInput{Run: r.in.Run, Undo: s.input().Undo()})
 		failure = failure.settled(report, &r.status.Undone, &r.status.Notes)
 		if len(report.Problems)+len(report.Held) > 0 {

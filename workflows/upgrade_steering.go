@@ -27,7 +27,7 @@ var verbs = []struct {
 }{
 	{spec.VerbReject, "rejected", "Answer the open question by ending the run. Takes the question's ID."},
 	{spec.VerbRetry, "retried", "Answer the open question by trying again. Takes the question's ID."},
-	{spec.VerbSkip, "skipped", "Answer the open question by going on without what failed. Takes the question's ID."},
+	{spec.VerbSkip, "skipped", "Answer the open question by going on without what failed. Takes the question's ID. With no ID, end a soak early."},
 	{spec.VerbApprove, "approved", "Answer the open question by going on. Takes the question's ID."},
 	{spec.VerbIgnoreWindows, "told to ignore its windows", "Go on outside the upgrade's windows."},
 	{spec.VerbResume, "resumed", "Go on after a pause."},
@@ -65,11 +65,14 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 		return spec.Decision{}, err
 	}
 	d := spec.Decision{Verb: verb, At: workflow.Now(ctx).UTC(), By: printable(in.By, maxName), Reason: printable(in.Reason, maxReason)}
-	switch verb {
-	case spec.VerbPause, spec.VerbResume:
+	switch soak := r.soakEndedBy(verb, in); {
+	case verb == spec.VerbPause, verb == spec.VerbResume:
 		r.status.Paused = verb == spec.VerbPause
-	case spec.VerbIgnoreWindows:
+	case verb == spec.VerbIgnoreWindows:
 		r.ignoresWindows = true
+	case soak != "":
+		d.Step = soak
+		r.soakSkip = d
 	default:
 		d.Question, d.Step = in.ID, r.status.Question.Step
 		r.answer, r.status.Question = d, nil
@@ -102,6 +105,7 @@ func (r *run) checkVerb(ctx workflow.Context, verb spec.Verb, in spec.Steer) err
 	// After a time with no worker, an answer is seen before the timer that fired meanwhile.
 	case s.Question != nil && in.ID == s.Question.ID && !s.Question.Deadline.IsZero() && !workflow.Now(ctx).Before(s.Question.Deadline):
 		err = fmt.Errorf("the time to answer question %s is over", in.ID)
+	case r.soakEndedBy(verb, in) != "":
 	case verb != spec.VerbPause && verb != spec.VerbResume && verb != spec.VerbIgnoreWindows:
 		err = checkAnswer(s, verb, in.ID)
 	}
@@ -109,6 +113,14 @@ func (r *run) checkVerb(ctx workflow.Context, verb spec.Verb, in spec.Steer) err
 		return temporal.NewNonRetryableApplicationError(err.Error(), spec.ErrorNotTaken, nil)
 	}
 	return nil
+}
+
+// soakEndedBy names the soak that a verb would end early, or returns "".
+func (r *run) soakEndedBy(verb spec.Verb, in spec.Steer) string {
+	if soak, found := r.status.Soaking(); found && verb == spec.VerbSkip && in.ID == "" && r.soakSkip.Step != soak.Name {
+		return soak.Name
+	}
+	return ""
 }
 
 // checkAnswer says why a verb is no answer to the open question, if it isn't.

@@ -46,10 +46,10 @@ func (s *stepRun) startUntilDone(ctx workflow.Context) error {
 		if err != nil {
 			return err
 		}
-		if inRun := kindOf(s.spec).inRun; inRun != nil {
-			return inRun(ctx, s)
+		if s.spec.Approval != nil { // a no is an answer already, so onFailure doesn't ask again
+			return kindOf(s.spec).inRun(ctx, s)
 		}
-		switch end := s.startWriting(ctx, until); {
+		switch end := s.startOnce(ctx, until); {
 		case end.ok() && s.result.Roll.Yielded: // to a pause, the window's end, the loss of its command, or a warden
 		case end.ok() && s.result.Ask != nil:
 			if err := s.askToGoOn(ctx); err != nil {
@@ -70,6 +70,13 @@ func (s *stepRun) startUntilDone(ctx workflow.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *stepRun) startOnce(ctx workflow.Context, until time.Time) ending {
+	if inRun := kindOf(s.spec).inRun; inRun != nil {
+		return judge(ctx, inRun(ctx, s))
+	}
+	return s.startWriting(ctx, until)
 }
 
 // start runs the step's workflow once.
@@ -114,7 +121,7 @@ func (s *stepRun) input() contract.StepInput {
 		Run: r.in.Run, Spec: s.spec, Dir: r.in.Dir, Version: u.Target(s.spec), NodesSkipped: r.nodesSkipped, Checks: u.Validate.Checks,
 		Charts: contract.ChartsOf(s.spec, r.charts), Revision: r.revision(), RevisionOutput: u.Revision.TerraformOutput,
 	}
-	in.Uses = r.uses(s.index())
+	in.Uses, in.InHop = r.uses(s.index()), r.isInHop(s.spec)
 	if s.spec.Nodes != nil {
 		in.Baseline = r.baseline
 	}

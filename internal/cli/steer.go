@@ -33,7 +33,7 @@ func steerCommands() []*cobra.Command {
 		steerCommand(spec.VerbApprove, "Answer the open question: go on"),
 		steerCommand(spec.VerbReject, "Answer the open question: end the upgrade and clean up"),
 		steerCommand(spec.VerbRetry, "Answer the open question: try what failed again"),
-		steerCommand(spec.VerbSkip, "Answer the open question: go on without what failed"),
+		steerCommand(spec.VerbSkip, "Answer the open question: go on without what failed. With no --id, end a soak early"),
 	}
 }
 
@@ -98,7 +98,7 @@ func tell(ctx context.Context, settings session.Settings, cluster string, verb s
 	if err := s.AnswerFor(ctx, run); err != nil {
 		return steered{}, refused(err)
 	}
-	if isAnswer(verb) && steer.ID == "" {
+	if isAnswer(verb) && steer.ID == "" && !endsSoak(ctx, run, verb) {
 		return steered{}, refused(fmt.Errorf("%s needs the question's --id.%s", verb, openQuestion(ctx, s, run)))
 	}
 	decision, err := run.Steer(ctx, verb, steer)
@@ -117,6 +117,16 @@ func tell(ctx context.Context, settings session.Settings, cluster string, verb s
 		return steered{Cluster: cluster, Outcome: "queued", Message: s.Queued(cluster, verb, steer.ID)}, nil
 	}
 	return steered{Cluster: cluster, Outcome: "taken", Decision: decision, Message: s.Taken(cluster, verb, s.Unattended(cluster))}, nil
+}
+
+// endsSoak is true for the one answer that needs no question.
+func endsSoak(ctx context.Context, run starter.Run, verb spec.Verb) bool {
+	if verb != spec.VerbSkip {
+		return false
+	}
+	status, err := run.Status(ctx)
+	_, soaking := status.Soaking()
+	return err == nil && soaking
 }
 
 // openQuestion ends an error with what can be answered.

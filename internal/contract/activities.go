@@ -25,6 +25,13 @@ var (
 	SendNotification = declare[spec.Notification, None]("SendNotification", bookkeeping)
 )
 
+// The activities of hops and soaks.
+var (
+	RecordHop = declare[RecordHopInput, None]("RecordHop", bookkeeping)
+	AwaitHop  = declare[AwaitHopInput, None]("AwaitHop", "validating")
+	WatchSoak = declare[SoakInput, Soaked]("WatchSoak", "soaking")
+)
+
 // The activities of a Terraform step.
 var (
 	TerraformPlan     = declare[TerraformInput, Outcome]("TerraformPlan", "planning")

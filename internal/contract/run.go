@@ -37,6 +37,8 @@ type Resolved struct {
 	Source spec.PinnedSource `json:"source,omitzero"`
 	// Files are those in Dir that the run reads, as they were at its start.
 	Files StepFiles `json:"files,omitempty"`
+	// Hops are those of an eachMinor step. Upgrade has their steps in its place.
+	Hops []Hop `json:"hops,omitempty"`
 	// Notify is true if the worker has somewhere to send notifications.
 	Notify bool `json:"notify,omitempty"`
 	// RecordsVersions is false in a run whose first activities didn't tell them.
@@ -50,6 +52,8 @@ type StepInput struct {
 	Dir  Dir       `json:"dir"`
 	// Version is the step's own, or else the upgrade's.
 	Version string `json:"version,omitempty"`
+	// InHop is true for a step that eachMinor has made.
+	InHop bool `json:"inHop,omitempty"`
 	// Revision is the one to stamp on nodes. RevisionOutput names the Terraform output that gives it, if one does.
 	Revision       string   `json:"revision,omitempty"`
 	RevisionOutput string   `json:"revisionOutput,omitempty"`

@@ -45,6 +45,8 @@ type Baseline struct {
 	// Ready has the ready pods of each bare ReplicaSet and each operator's own kind, if it had several pods.
 	Ready   map[string]int  `json:"ready,omitempty"`
 	Storage StorageBaseline `json:"storage,omitzero"`
+	// Crashing has a hash of each owner whose pods kept crashing.
+	Crashing []string `json:"crashing,omitempty"`
 }
 
 // StorageBaseline is the replicated storage that a cluster had when a run started.

@@ -83,6 +83,9 @@ func PlanUnfinished(ctx context.Context, unfinished Unfinished, kubeconfig, kube
 	plan.To, plan.Source, plan.Steps = u.Version, spec.PinnedSource{}, []spec.PlannedStep{}
 	for _, step := range u.Steps {
 		summary := "not checked until the file is filled in"
+		if step.EachMinor != nil && slices.ContainsFunc(step.EachMinor.Steps, func(inner spec.Step) bool { return inner.Nodes != nil }) {
+			summary = "its rolls were checked in part, as if all of their nodes were due: not its hops or its commands"
+		}
 		if step.Nodes != nil {
 			summary = "checked in part, as if all of its nodes were due: not its version or its commands"
 		}
@@ -98,6 +101,9 @@ func bareRolls(u spec.Upgrade) spec.Upgrade {
 	bare := u
 	bare.Version, bare.Revision = "", spec.Revision{Text: "its target"}
 	bare.Source, bare.Validate.Checks, bare.Steps = spec.Source{}, nil, nil
+	if at := u.EachMinorAt(); at >= 0 {
+		u.Steps = slices.Concat(u.Steps[:at], u.Steps[at].EachMinor.Steps, u.Steps[at+1:])
+	}
 	for _, step := range u.Steps {
 		if step.Nodes == nil {
 			continue

@@ -33,6 +33,8 @@ type Subject struct {
 	UnsavedStates []string
 	Cluster       *kube.Cluster
 	Charts        *charts.Store
+	// Hops are a run's, whose Upgrade has their steps in place of eachMinor.
+	Hops []contract.Hop
 	// Self is the run that asks, if any. Its own marks are no obstacle.
 	Self contract.Owner
 	// Details asks for what each step would do, which is too much for a run's history.
@@ -53,9 +55,10 @@ func Check(ctx context.Context, s Subject) (_ spec.Plan, err error) {
 		c.plan.From, c.served = server.GitVersion, removedapi.ServedBy(server)
 		return err
 	})
+	c.layOutHops(ctx)
 	c.apply(ctx, onCluster, target{})
 	sourceFound := c.folder(spec.FindingSourceMissing, "source.dir", string(s.Dir))
-	for _, step := range s.Upgrade.Steps {
+	for _, step := range c.Upgrade.Steps {
 		planned := spec.PlannedStep{Name: step.Name, Kind: step.Kind(), Summary: "not checked"}
 		switch {
 		case Past(step, c.plan.From):
@@ -86,6 +89,14 @@ func Check(ctx context.Context, s Subject) (_ spec.Plan, err error) {
 // A node roll never is: its nodes may lag, and it leaves alone those that don't.
 func Past(step spec.Step, controlPlane string) bool {
 	return step.Nodes == nil && version.IsPast(controlPlane, step.Version)
+}
+
+// PastInRun is Past for a step that is about to start. In a hop only the minor counts, since a provider may choose the patch.
+func PastInRun(in contract.StepInput, controlPlane string) bool {
+	if in.InHop {
+		in.Spec.Version = minor(in.Spec.Version)
+	}
+	return Past(in.Spec, controlPlane)
 }
 
 type checker struct {

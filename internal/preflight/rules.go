@@ -18,6 +18,7 @@ func (c *checker) rules() []rule {
 		{c.controlPlaneVersion, onCluster},
 		{c.clusterLock, onCluster},
 		{c.heldNodes, onCluster},
+		{c.hopRights, onCluster},
 
 		{c.actions, onOtherStep | onNodesStep},
 		{c.snapshot, onOtherStep},

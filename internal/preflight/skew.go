@@ -10,8 +10,8 @@ import (
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/base/version"
-	"github.com/refit-project/refit/internal/node/managed"
 	"github.com/refit-project/refit/internal/node/roll"
+	"github.com/refit-project/refit/internal/preflight/hops"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -66,15 +66,10 @@ type hop struct {
 // walkVersions can't know what a Terraform, run or approval step does, and takes it to move the control plane to its version.
 func walkVersions(u spec.Upgrade, servers []roll.Server, nodes []corev1.Node) *versionWalk {
 	controlPlane := cmp.Or(servers[0].Binary, servers[0].Version)
-	w := &versionWalk{nodes: nodes, kubelets: map[string]int{}, servers: map[string]int{}, newest: servers[0].Minor()}
+	w := &versionWalk{nodes: nodes, kubelets: hops.KubeletMinors(nodes), servers: map[string]int{}, newest: servers[0].Minor()}
 	for _, s := range servers[1:] {
 		if s.Minor() > 0 {
 			w.servers[s.Node] = s.Minor()
-		}
-	}
-	for i := range nodes {
-		if minor := minorNumber(nodes[i].Status.NodeInfo.KubeletVersion); minor > 0 && !roll.Removed(&nodes[i]) && !managed.IsVirtual(&nodes[i]) {
-			w.kubelets[nodes[i].Name] = minor
 		}
 	}
 	for i, step := range u.Steps {

@@ -38,6 +38,9 @@ func PlanMarkdown(p spec.Plan) string {
 	if len(p.Steps) > 0 {
 		blocks = append(blocks, "### Steps")
 	}
+	if route := routeLines(p.Hops); len(route) > 0 {
+		blocks = append(blocks, markdown.Block(strings.TrimSpace(strings.Join(route, "\n"))))
+	}
 	for i, step := range p.Steps {
 		blocks = append(blocks, fmt.Sprintf("**%d. %s**: %s", i+1, short(step.Name), short(step.Summary)))
 		if details := stepDetails(step); len(details) > 0 {

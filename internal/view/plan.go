@@ -16,6 +16,9 @@ func Plan(p spec.Plan) string {
 		lines = slices.Concat(lines, []line{{}}, sectionLines(p.Findings), []line{{}})
 	}
 	nameColumns := widest(p.Steps, func(step spec.PlannedStep) string { return step.Name })
+	for _, route := range routeLines(p.Hops) {
+		lines = append(lines, line{text: route})
+	}
 	for _, step := range p.Steps {
 		lines = append(lines, paragraph(iconPending, pad(step.Name, nameColumns+2), pad("", nameColumns+4), step.Summary)...)
 		for _, detail := range stepDetails(step) {
@@ -27,6 +30,23 @@ func Plan(p spec.Plan) string {
 		lines = append(lines, line{text: warden})
 	}
 	return plain(append(lines, planVerdict(p))...)
+}
+
+// routeLines says which hops a run would make, and with which steps.
+func routeLines(hops []spec.Hop) (lines []string) {
+	for i, hop := range hops {
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("Hop %d of %d, to %s: %s", i+1, len(hops), hop.Version, strings.Join(hop.Steps, ", ")), ": "))
+		if len(hop.RollsFirst) > 0 {
+			lines = append(lines, "  First, so that no kubelet falls too far behind: "+strings.Join(hop.RollsFirst, ", "))
+		}
+		if len(hop.Done) > 0 {
+			lines = append(lines, "  Done by an earlier run: "+strings.Join(hop.Done, ", "))
+		}
+	}
+	if len(lines) > 0 {
+		lines = append(lines, "")
+	}
+	return lines
 }
 
 func wardenLine(w spec.PlannedWarden) string {

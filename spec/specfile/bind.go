@@ -87,6 +87,10 @@ func (d *decoder) bindStruct(n *node, v reflect.Value, path string, in scope) {
 		}
 	}
 
+	if step, isStep := v.Addr().Interface().(*spec.Step); isStep {
+		in.versionIsOpen = in.afterEachMinor && step.Version == ""
+	}
+
 	for _, e := range n.entries {
 		field, at := fieldByName(v, names, e.key), child(path, e.key)
 		d.lines[at] = e.line
@@ -126,6 +130,7 @@ func (d *decoder) bindList(n *node, v reflect.Value, path string, in scope) {
 		v.Set(reflect.MakeSlice(v.Type(), len(n.items), len(n.items)))
 		for i, element := range n.items {
 			d.lines[item(path, i)] = element.line
+			in.afterEachMinor = in.afterEachMinor || (path == "steps" && isEachMinor(element))
 			d.bind(element, v.Index(i), item(path, i), in)
 		}
 		if texts, ok := v.Interface().([]string); ok {

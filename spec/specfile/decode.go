@@ -125,6 +125,8 @@ type decoder struct {
 	values, text int
 	// expanded counts the bytes that expressions have added.
 	expanded int
+	// leftOpen counts the expressions that are left for a hop to fill in.
+	leftOpen int
 }
 
 // reject reports a value that can't be read.
@@ -133,7 +135,7 @@ func (d *decoder) reject(line int, path, format string, args ...any) {
 		return
 	}
 	d.broken[path] = true
-	d.problems.add(problem{line, path, fmt.Sprintf(format, args...)})
+	d.problems.add(problem{line, path, spellOpen.Replace(fmt.Sprintf(format, args...))})
 }
 
 // invalid reports a value that is missing or wrong, at the nearest line that the file has.

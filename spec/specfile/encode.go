@@ -18,6 +18,9 @@ func Encode(u spec.Upgrade) ([]byte, error) {
 	// The text is expanded already, and must not be expanded again. In JSON a $
 	// can only be inside a string.
 	data = bytes.ReplaceAll(data, []byte(opening), []byte("$"+opening))
+	if u.EachMinorAt() >= 0 {
+		data = []byte(encodeOpen.Replace(string(data)))
+	}
 	if len(data) > maxEncodedBytes {
 		return nil, fmt.Errorf("the upgrade takes %d bytes as JSON, and the limit is %d KiB; %s", len(data), maxEncodedBytes>>10, shrink)
 	}

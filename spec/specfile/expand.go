@@ -26,6 +26,8 @@ type scope struct {
 	badVersion bool
 	// versionParams are those of which the version is made.
 	versionParams []string
+	// afterEachMinor is true from that step on. There a step that has no version of its own has versionIsOpen: it may run for any hop.
+	afterEachMinor, versionIsOpen bool
 }
 
 // expand replaces the expressions in a value, once: what they stand for is not read again.
@@ -102,6 +104,10 @@ func (d *decoder) lookUp(name string, in scope) (string, error) {
 		return "", errReported
 	case in.version == "":
 		return "", fmt.Errorf("${{ %s }} has no value here; set version at the top of the file, from text or params", name)
+	}
+	if in.versionIsOpen {
+		d.leftOpen++
+		return openForms[name], nil
 	}
 	v, err := version.Parse(in.version)
 	return form(v), err

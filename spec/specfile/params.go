@@ -86,7 +86,7 @@ func (p ParamUse) InCommand() bool { return commandWord.MatchString(p.Field() + 
 func listIndexOf(path string) string { return path[len(parent(path)):] }
 
 func fieldOf(path string) string {
-	field := listIndex.ReplaceAllString(path, "[]")
+	field := strings.Replace(listIndex.ReplaceAllString(path, "[]"), "steps[].eachMinor.steps[]", "steps[]", 1)
 	if match := freeFormField.FindStringSubmatch(field); match != nil {
 		return match[1]
 	}

@@ -105,6 +105,7 @@ func (d *decoder) bindVersion(e entry, field reflect.Value, path string, in scop
 		return in
 	}
 	known := len(d.uses)
+	in.versionIsOpen = false
 	text, ok := d.scalar(e.value, path, in)
 	if ok && text == "" {
 		return in

@@ -32,12 +32,11 @@ func (d *decoder) validate(u spec.Upgrade) {
 	}
 
 	named := map[string]string{}
-	for i, s := range u.Steps {
-		path := item("steps", i)
+	for _, s := range placedSteps(u) {
 		if s.Name != "" {
-			d.validateName("step", s.Name, path, named)
+			d.validateName("step", s.Name, s.path, named)
 		}
-		d.validateStep(s, u.Target(s), path)
+		d.validateStep(s.Step, s.target, s.path)
 	}
 	d.validateHops(u)
 	d.validateDowngrades(u)
@@ -49,6 +48,7 @@ func (d *decoder) validate(u spec.Upgrade) {
 	for i, w := range u.Windows {
 		d.validateWindow(w, item("windows", i))
 	}
+	d.validateEachMinor(u)
 }
 
 // validateName adds the path of a step or a route to named, under its name.

@@ -113,7 +113,6 @@ func (d *decoder) validateImage(image, path string) {
 
 var (
 	userName     = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*$`)
-	releaseForms = map[spec.Preset]*regexp.Regexp{spec.PresetK3s: regexp.MustCompile(`\+k3s[0-9]+$`), spec.PresetRKE2: regexp.MustCompile(`\+rke2r[0-9]+$`)}
 	releaseNames = map[spec.Preset]string{spec.PresetK3s: "v1.34.3+k3s1", spec.PresetRKE2: "v1.34.3+rke2r1"}
 )
 
@@ -139,7 +138,7 @@ func (d *decoder) validatePreset(a spec.Action, target, path string) {
 	case preset == "" || preset == spec.PresetReboot || d.broken["version"]:
 	case target == "":
 		d.invalid(at, "%s needs a version; set one in the step or at the top of the file", preset)
-	case releaseForms[preset] != nil && !releaseForms[preset].MatchString(target):
+	case !preset.CanInstall(target):
 		d.invalid(at, "%s needs the whole name of a release, and the version is %s; write one such as %s", preset, target, releaseNames[preset])
 	case preset == spec.PresetK3s && a.Env["RELEASES_URL"] == "":
 		d.invalid(path+".env", "lacks RELEASES_URL, which the preset k3s downloads from; give the address that has a folder for each release")

@@ -24,8 +24,8 @@ var (
 func (d *decoder) validateChecks(u spec.Upgrade) {
 	shared := map[string]string{}
 	d.validateCheckList(u.Validate.Checks, "validate.checks", shared)
-	for i, s := range u.Steps {
-		path := item("steps", i) + ".validate.checks"
+	for _, s := range placedSteps(u) {
+		path := s.path + ".validate.checks"
 		d.validateCheckList(s.Validate.Checks, path, maps.Clone(shared))
 		for j, c := range s.Validate.Checks {
 			if s.Nodes == nil && c.OnNode() {

@@ -57,15 +57,16 @@ func (d *decoder) validatePodSelectors(selectors spec.Selectors, path string) {
 }
 
 func (d *decoder) validateRevision(u spec.Upgrade) {
-	roll := slices.IndexFunc(u.Steps, func(s spec.Step) bool { return s.Nodes != nil })
+	steps := placedSteps(u)
+	roll := slices.IndexFunc(steps, func(s placedStep) bool { return s.Nodes != nil })
 	switch r := u.Revision; {
 	case r == spec.Revision{}:
 	case len(r.Text) > maxRevisionBytes || strings.ContainsFunc(r.Text, unicode.IsControl):
 		d.invalid("revision", "%s is not a valid revision; use one line of at most %d bytes", excerpt.Quoted(r.Text), maxRevisionBytes)
 	case roll < 0:
 		d.invalid("revision", "is only for nodes steps, and there is none; remove it")
-	case r.TerraformOutput != "" && !slices.ContainsFunc(u.Steps[:roll], func(s spec.Step) bool { return s.Terraform != nil }):
-		d.invalid("revision", "names a Terraform output, but no terraform step comes before steps[%d]; add one, or write the revision as text", roll)
+	case r.TerraformOutput != "" && !slices.ContainsFunc(steps[:roll], func(s placedStep) bool { return s.Terraform != nil }):
+		d.invalid("revision", "names a Terraform output, but no terraform step comes before %s; add one, or write the revision as text", steps[roll].path)
 	}
 }
 
@@ -153,16 +154,16 @@ func (d *decoder) validateManaged(n spec.Nodes, target, path string) {
 
 // validateAroundManaged refuses what a managed step would have to ignore outside its own fields.
 func (d *decoder) validateAroundManaged(u spec.Upgrade) {
-	for i, s := range u.Steps {
+	for _, s := range placedSteps(u) {
 		if s.Nodes == nil || s.Nodes.Upgrade.Managed == nil {
 			continue
 		}
 		if u.Revision != (spec.Revision{}) {
-			d.invalid("revision", "can't be used with %s, which is managed: only a version shows that a provider has rolled a node; remove it", item("steps", i))
+			d.invalid("revision", "can't be used with %s, which is managed: only a version shows that a provider has rolled a node; remove it", s.path)
 		}
 		for j, check := range s.Validate.Checks {
 			if slices.Equal(check.When, []spec.Moment{spec.MomentNode}) {
-				d.invalid(item(item("steps", i)+".validate.checks", j)+".when", "would never come, since a managed step gives no node a turn; write step")
+				d.invalid(item(s.path+".validate.checks", j)+".when", "would never come, since a managed step gives no node a turn; write step")
 			}
 		}
 	}

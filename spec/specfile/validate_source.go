@@ -50,9 +50,9 @@ func (d *decoder) validateSource(u spec.Upgrade) {
 		d.invalid("source.dir", "%s is not in the repository; with source.git, write a path from its top", excerpt.Quoted(s.Dir))
 		return
 	}
-	for i, step := range u.Steps {
+	for _, step := range placedSteps(u) {
 		if t := step.Terraform; t != nil && t.Dir != "" && (filepath.IsAbs(t.Dir) || !filepath.IsLocal(filepath.Join(s.Dir, t.Dir))) {
-			d.invalid(item("steps", i)+".terraform.dir", "%s is not in the repository, so source.git would not pin it; write a path from source.dir", excerpt.Quoted(t.Dir))
+			d.invalid(step.path+".terraform.dir", "%s is not in the repository, so source.git would not pin it; write a path from source.dir", excerpt.Quoted(t.Dir))
 		}
 	}
 }

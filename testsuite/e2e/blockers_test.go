@@ -70,6 +70,8 @@ var apart = map[string]struct{ why, test string }{
 	"downgrade-on-server":             {"a file that takes nodes back can't take others forward", "TestADowngradeIsRefusedBeforeAnyChange"},
 	"downgrade-too-far":               {"a file that takes nodes back can't take others forward", "TestADowngradeIsRefusedBeforeAnyChange"},
 	"version-unreached":               {"it needs a file with only Helm steps", "TestExitZeroMeansThatTheClusterShowsIt"},
+	"hop-needs-release":               {"it needs eachMinor", "TestHopsThatCannotBeMadeAreRefused"},
+	"hops-impossible":                 {"it needs eachMinor", "TestHopsThatCannotBeMadeAreRefused"},
 	"release-destroys":                {"it needs a release that can be upgraded", "TestAnUpgradeDeletesNoDataWithoutConsent"},
 	"release-revision-unusable":       {"it needs a release with a history", "TestGoingBackToARevision"},
 	"terraform-plan-failed":           {"it blocks as the first step, and node-not-ready only before any apply", "TestLaterTerraformStepsAreGuardedUpFront"},

@@ -3,6 +3,7 @@ package simulation
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -34,6 +35,8 @@ type scenario struct {
 	// appliesRelease is true if Terraform upgrades a Helm release.
 	appliesRelease     bool
 	hasFiles, notifies bool
+	// isHop is true if the steps are those of one hop of eachMinor.
+	isHop bool
 }
 
 func (sc scenario) isLarge() bool { return sc.workers == largeRoll }
@@ -61,6 +64,9 @@ func generate(d dice) scenario {
 	}
 	for len(sc.file.Steps) == 0 {
 		sc.addSteps(d)
+	}
+	if sc.isHop = d.oneIn(4); d.oneIn(5) {
+		sc.file.Steps = slices.Insert(sc.file.Steps, d.IntN(len(sc.file.Steps)+1), spec.Step{Soak: &spec.Soak{For: spec.Duration(6 * time.Second)}})
 	}
 	if d.oneIn(4) {
 		sc.file.Validate.Checks = []spec.Check{{Name: "healthy", Exec: []string{"check"}}}

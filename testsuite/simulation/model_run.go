@@ -29,6 +29,11 @@ func (s *simulation) serveRun() {
 	serve(s, contract.Audit, forward(s, s.audit))
 	serve(s, contract.CommitRun, void(s.commitRun))
 	serve(s, contract.SendNotification, nothing)
+	serve(s, contract.RecordHop, forward(s, nothing[contract.RecordHopInput, contract.None]))
+	serve(s, contract.AwaitHop, forward(s, nothing[contract.AwaitHopInput, contract.None]))
+	serve(s, contract.WatchSoak, forward(s, func(_ *attempt, in contract.SoakInput) (contract.Soaked, error) {
+		return contract.Soaked{Watched: in.For}, nil
+	}))
 }
 
 func (s *simulation) lock(run contract.Run) lock.Lock {
@@ -64,7 +69,19 @@ func (s *simulation) stillOpen(run contract.Run) error {
 func (s *simulation) resolveInput(a *attempt, input json.RawMessage) (contract.Resolved, error) {
 	u, err := specfile.DecodeInput(input)
 	owner := contract.Owner{Temporal: "simulated", WorkflowID: a.from.id, RunID: a.from.runID}
-	return contract.Resolved{Run: contract.Run{Cluster: clusterName, Owner: owner}, Upgrade: u, Files: s.files(), Notify: s.notifies}, err
+	return contract.Resolved{Run: contract.Run{Cluster: clusterName, Owner: owner}, Upgrade: u, Files: s.files(), Hops: s.hops(u), Notify: s.notifies}, err
+}
+
+// hops has every run start its hop from the beginning.
+func (s *simulation) hops(u spec.Upgrade) []contract.Hop {
+	if !s.isHop {
+		return nil
+	}
+	hop := contract.Hop{Hop: spec.Hop{Version: newVersion}, Record: contract.HopRecord{Version: newVersion}, Completes: map[string]int{}}
+	for i, step := range u.Steps {
+		hop.Steps, hop.Digests, hop.Completes[step.Name] = append(hop.Steps, step.Name), append(hop.Digests, step.Name), i+1
+	}
+	return []contract.Hop{hop}
 }
 
 // files has one that every step reads, and that run steps write.

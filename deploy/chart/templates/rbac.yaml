@@ -16,7 +16,7 @@ rules:
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   # The lock. It is in kube-system, or in default where that takes no Lease, and then no Role either. Kubernetes can't limit create to one name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit-lock, refit-vacancies], verbs: [get, update, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit-lock, refit-vacancies, refit-hop], verbs: [get, update, delete]}
   # Cordons and marks.
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
   # Drains.

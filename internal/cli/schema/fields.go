@@ -102,7 +102,13 @@ var fields = map[string]field{
 	"Step.snapshot":  {text: "Saves and verifies the cluster's datastore.", without: forANode},
 	"Step.helm":      {text: "Upgrades Helm releases in order."},
 	"Step.approval":  {text: "Waits until a person approves."},
+	"Step.soak":      {text: "Waits, and fails unless checks, workloads and nodes stay well."},
+	"Step.eachMinor": {text: "Repeats its steps for each minor version between the cluster's and version."},
 	"Step.run":       {text: "Runs one command on the worker, at most once."},
+
+	"EachMinor.via":   {text: "The patches to stop at, one for each minor, in rising order. A hop that has none goes to the bare minor.", form: versionForm},
+	"EachMinor.steps": {text: "The steps of one hop. In them, ${{ version }} is the hop's.", required: true, most: 100, without: words("version eachMinor")},
+	"Soak.for":        {text: "How long all must stay well. Only time during which a worker watches counts.", required: true},
 
 	"Terraform.dir":           {text: "The root module's folder.", required: true},
 	"Terraform.binary":        {text: "The program, looked up on the worker's PATH.", byDefault: `"terraform"`, choices: words("terraform tofu terragrunt")},

@@ -213,6 +213,7 @@ func TestBoundsAreTheDecoders(t *testing.T) {
 	// In each file, ITEMS stands for a list of the item, with its index for #.
 	lists := map[string][2]string{
 		"Upgrade.steps":   {"steps: ITEMS", "{approval: {}}"},
+		"EachMinor.steps": {"version: v1.34\nsteps: [{eachMinor: {steps: ITEMS}}]", "{approval: {}}"},
 		"Upgrade.windows": {"windows: ITEMS" + steps, `{start: "1:00", end: "2:00"}`},
 		"Upgrade.waive":   {"waive: ITEMS" + steps, "node-not-ready node n#"},
 		"Validate.checks": {"validate: {checks: ITEMS}" + steps, "{name: c#, exec: [x]}"},

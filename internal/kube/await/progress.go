@@ -44,6 +44,9 @@ func Say(ctx context.Context, waiting string) {
 	t.set(contract.Heartbeat{Waiting: waiting, Spent: t.Progress().Spent})
 }
 
+// Report is Say for a wait that keeps its own time.
+func Report(ctx context.Context, p contract.Heartbeat) { tracker(ctx).set(p) }
+
 // Began is when the timeout of the next wait starts: now, less what an earlier attempt has spent.
 func Began(ctx context.Context) time.Time { return time.Now().Add(-tracker(ctx).Progress().Spent) }
 

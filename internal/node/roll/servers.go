@@ -68,6 +68,9 @@ func (s Server) Behind(target string) bool {
 	return relation == version.Behind
 }
 
+// IsGuessed is true if only a kubelet, which is upgraded apart from the server, tells its version.
+func (s Server) IsGuessed() bool { return s.trust == upToMinor && s.Binary == "" }
+
 func (s Server) emulating(minor string) Server {
 	if emulated := (Server{s.Node, minor, s.Version, upToMinor}); emulated.Minor() > 0 && emulated.Minor() < s.Minor() {
 		return emulated

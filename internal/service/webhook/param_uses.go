@@ -16,7 +16,7 @@ const allowedFields = "a version, revision, source.ref, vars, values, an approva
 // A sender's param may stand in these fields. Any other is refused, so a new field is safe until it is listed.
 var openFields = []string{
 	"version", "revision",
-	"steps[].approval.message",
+	"steps[].approval.message", "steps[].eachMinor.via",
 	"steps[].terraform.vars", "steps[].terraform.expect.controlPlaneVersion",
 	"steps[].helm.releases[].values", "steps[].helm.releases[].version",
 }

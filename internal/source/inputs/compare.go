@@ -20,6 +20,7 @@ func Meant(ctx context.Context, u spec.Upgrade, folder string) contract.Files {
 	if u.Source.Git != "" { // the file itself says which commit is meant
 		return nil
 	}
+	u = u.WithWrittenHops()
 	tree := source.Inspect(ctx, folder)
 	for _, dir := range candidates(u.Source.Dir, folder, tree.Top) {
 		r := readWhole(withRelativePaths(u), contract.Dir(dir))
@@ -41,11 +42,12 @@ func Differing(meant contract.Files, u spec.Upgrade, dir contract.Dir) []string 
 	if len(meant) == 0 {
 		return nil
 	}
-	return meant.Changed(readWhole(u, dir).digests())
+	return meant.Changed(readWhole(u.WithWrittenHops(), dir).digests())
 }
 
 // DependsOnCommit reports whether the upgrade reads files of the folder, and doesn't begin by updating it with git.
 func DependsOnCommit(u spec.Upgrade, dir contract.Dir) bool {
+	u = u.WithWrittenHops()
 	if u.Steps[0].Run != nil && writerOf(u.Steps[0], dir).updates {
 		return false
 	}
