@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"go.temporal.io/sdk/activity"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/checks/soak"
@@ -21,8 +22,8 @@ func (s *set) layOutHops(ctx context.Context, run *contract.Resolved) error {
 		return nil
 	}
 	layout, err := preflight.LayOutHops(ctx, s.Cluster, run.Upgrade)
-	if err = s.Cluster.Explain(ctx, err); fault.KindOf(err) == fault.Unexpected {
-		return fault.Refusef("the hops could not be worked out: %w", err)
+	if err = s.Cluster.Explain(ctx, err); fault.KindOf(err) == fault.Unexpected && apierrors.IsForbidden(err) {
+		return fault.Refusef("the hops could not be worked out: %w\nGive the worker's credentials that right", err)
 	}
 	if len(layout.Blockers) > 0 {
 		return fault.Refusef("%s", strings.Join(text.Cap(wording.Findings(layout.Blockers), 10), "\n"))
