@@ -10,14 +10,18 @@ import (
 )
 
 // snapshotLines says where each of a run's snapshots is. A run that has gone wrong gives the
-// way back at once, since the next run takes the place of its report.
+// way back at once.
 func snapshotLines(s spec.Status) (lines []line) {
+	report := "refit report " + text.Shell(s.Cluster)
+	if s.RunID != "" {
+		report += " --run " + text.Shell(s.RunID)
+	}
 	for _, saved := range s.Snapshots() {
 		if s.Phase.Final() && s.Phase != spec.PhaseSucceeded {
 			lines = append(lines, snapshotReport(saved)...)
 			continue
 		}
-		lines = append(lines, bullets("", []string{savedAs(saved) + "\n" + measured(saved) + "\nTo see how to restore it: refit report " + text.Shell(s.Cluster)})...)
+		lines = append(lines, bullets("", []string{savedAs(saved) + "\n" + measured(saved) + "\nTo see how to restore it: " + report})...)
 	}
 	return lines
 }

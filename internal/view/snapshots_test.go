@@ -10,7 +10,7 @@ import (
 )
 
 func TestASnapshotIsShownWithItsWayBack(t *testing.T) {
-	s := spec.Status{Cluster: "prod", Phase: spec.PhaseSucceeded, Steps: []spec.StepStatus{{Name: "save", State: spec.StepDone, Snapshot: &spec.SavedSnapshot{
+	s := spec.Status{Cluster: "prod", RunID: "r1", Phase: spec.PhaseSucceeded, Steps: []spec.StepStatus{{Name: "save", State: spec.StepDone, Snapshot: &spec.SavedSnapshot{
 		Step: "save", Node: "cp-1", Path: "/b/n/snapshot.db", Bytes: 2621472, SHA256: "abc", Verified: "its hash matches", Version: "v1.33.4",
 		Restore: []spec.RestoreStep{{Text: "Copy it."}, {Text: "Unpack it.", Commands: []string{"echo 'abc  x'", "unpack"}}},
 	}}}}
@@ -24,7 +24,7 @@ func TestASnapshotIsShownWithItsWayBack(t *testing.T) {
          echo 'abc  x' &&
          unpack
 `
-	assert.Equal(t, where+"    To see how to restore it: refit report prod\n", plain(noteLines(s)...))
+	assert.Equal(t, where+"    To see how to restore it: refit report prod --run r1\n", plain(noteLines(s)...))
 	assert.Contains(t, Report(s.Report(time.Time{})), "\nSnapshots\n"+wayBack+"\n")
 	assert.Contains(t, ReportMarkdown(s.Report(time.Time{})), "**2.** Unpack it.\n\n```\necho 'abc  x' &&\nunpack\n```\n")
 	s.Phase = spec.PhaseFailed

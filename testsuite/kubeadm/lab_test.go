@@ -96,7 +96,8 @@ func scriptEnv(t *testing.T) []string {
 		bins = append(bins, bin(tools.ControlPlane(version)))
 	}
 	return append(os.Environ(), "WORK_DIR="+workDir(t), "KUBE_VERSIONS="+strings.Join(versions, " "), "KUBE_BINS="+strings.Join(bins, ":"),
-		"KUBECTL="+filepath.Join(bin(tools.Kubectl), "kubectl"), "ETCD="+filepath.Join(bin(tools.Etcd), "etcd"))
+		"KUBECTL="+filepath.Join(bin(tools.Kubectl), "kubectl"), "ETCD="+filepath.Join(bin(tools.Etcd), "etcd"),
+		"ETCDCTL="+filepath.Join(bin(tools.Etcdctl), "etcdctl"), "ETCDUTL="+filepath.Join(bin(tools.Etcdutl), "etcdutl"))
 }
 
 func workDir(t *testing.T) string {

@@ -6,7 +6,7 @@
 # Needs: a Debian 12 host with current apt lists, micromamba, jq, go.
 source "$(dirname "$0")/lib.sh"
 
-: "${KUBECTL:?}" "${ETCD:?}" # from the tools catalog
+: "${KUBECTL:?}" "${ETCD:?}" "${ETCDCTL:?}" "${ETCDUTL:?}" # from the tools catalog
 IFS=: read -ra BINS <<<"${KUBE_BINS:?}" # a folder for each of the versions
 ROOTFS=$CACHE/rootfs
 TOOLS=$CACHE/tools
@@ -104,7 +104,7 @@ build_image() {
   etcd)
     version=${tag##*:} version=${version%-*}
     if [[ $("$ETCD" --version) == "etcd Version: ${version%.*}."* ]]; then
-      cp "$ETCD" "$dir/usr/local/bin/"
+      cp "$ETCD" "$ETCDCTL" "$ETCDUTL" "$dir/usr/local/bin/"
       copy_libs "$dir" /bin/true
     else
       [[ $version == "${OLD_ETCD%.*}".* ]] || die "there is no etcd for $tag"
@@ -149,9 +149,12 @@ once() {
   touch "$stamp"
 }
 
+# Raise this when an image changes, so that it is built again.
+EDITION=2
+
 umask 022
 once fetch_tools
 once build_rootfs
 for index in "${!VERSIONS[@]}"; do
-  bin=${BINS[index]} once build_release "${VERSIONS[index]}"
+  bin=${BINS[index]} once build_release "${VERSIONS[index]}" "$EDITION"
 done

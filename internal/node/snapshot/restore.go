@@ -69,10 +69,15 @@ func (r restore) kubeadm() (steps []spec.RestoreStep) {
 	}
 	return append(steps,
 		do(everywhere+", stop the control plane.", words("mkdir", stopped), words("cd", manifests), words(slices.Concat([]string{"mv"}, pods, []string{stopped})...),
-			"while pgrep -x --ns 1 --nslist net 'etcd|kube-apiserver' >/dev/null; do sleep 1; done"),
+			awaitEnd("kube-apiserver"), awaitEnd("etcd")),
 		do(withEtcd+", put the snapshot's data in place.", words("test", "-d", unpacked+"/member"), words("mv", data+"/member", replaced), words("mv", unpacked+"/member", data+"/member")),
 		do(everywhere+", start the control plane.", "mv "+text.Shell(stopped)+"/*.yaml "+text.Shell(manifests), "systemctl restart kubelet"),
 	)
+}
+
+// awaitEnd looks only on the host's network, since pods may run the same program. It takes no failure of pgrep for an answer.
+func awaitEnd(program string) string {
+	return "until pgrep -x --ns 1 --nslist net " + program + " >/dev/null; [ $? = 1 ]; do sleep 1; done"
 }
 
 // clusterReset is for the etcd of k3s and RKE2.

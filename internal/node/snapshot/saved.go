@@ -1,7 +1,7 @@
 package snapshot
 
 import (
-	"errors"
+	"fmt"
 	"net/url"
 	"path"
 	"regexp"
@@ -26,7 +26,8 @@ func Saved(step spec.Step, place contract.SnapshotPlace, said string) (spec.Save
 	}
 	bytes, err := strconv.ParseInt(f.Get("bytes"), 10, 64)
 	if err != nil || !checksum.MatchString(f.Get("sha256")) || f.Get("name") == "" {
-		return spec.SavedSnapshot{}, errors.New("the action ended well, but refit's script gave no result. With a preset, exec must run its input with sh, and pass the output on")
+		return spec.SavedSnapshot{}, fmt.Errorf("the action ended well, but gave no result, so %s may not exist. "+
+			"A job's pod must not be deleted, and with a preset, exec must run its input with sh and pass the output on", place.Path)
 	}
 	s := *step.Snapshot
 	saved := spec.SavedSnapshot{
