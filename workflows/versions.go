@@ -68,7 +68,8 @@ func (n *turn) outcome(end ending) *spec.NodeOutcome {
 		return nil
 	}
 	outcome := spec.NodeOutcome{Replaced: n.in.Spec.Expect.Has(spec.ExpectReplaced), Unfinished: !end.ok()}
-	if outcome.To = n.kubelet; outcome.To == "" && passed {
+	outcome.To = n.kubelet
+	if outcome.To == "" && passed {
 		outcome.To = n.in.Target.Version
 	}
 	return &outcome

@@ -34,3 +34,20 @@ func TestADowngradeStopsOnceTheControlPlaneHasMovedOn(t *testing.T) {
 	run.wantSettled(1).wantOutput("node worker-2 was not cordoned", "Go back no further than 1.31")
 	s.wantStarted("worker-1")
 }
+
+func TestAProvidersDowngradeIsFollowedAndRecorded(t *testing.T) {
+	s := newScene(t, pooled("a-1", "a", lab.New), pooled("b-1", "b", lab.New), pooled("b-old", "b", "v1.32.9"))
+	s.serve()
+	s.write("start.sh", "#!/bin/sh\n"+s.announce("$REFIT_GROUP:$REFIT_DOWNGRADE"))
+	run := s.start("run", s.upgrade("version: "+lab.Old+"\nnodes: {downgrade: true, groupBy: pool, upgrade: {managed: {start: {exec: [./start.sh]}}}}"))
+
+	run.awaitStart("a:true")
+	s.must(s.AddNodes(s.ctx, pooled("a-2", "a", lab.Old)))
+	s.deleteNode("a-1")
+	run.awaitStart("b:true")
+	s.must(s.SetKubeletVersion(s.ctx, "b-1", lab.Old))
+
+	run.wantSettled(0)
+	s.refit(0, "report", s.name).wantOutput("node a-1: "+lab.New+" → removed", "node a-2: not in the cluster → "+lab.Old, "node b-1: "+lab.New+" → "+lab.Old)
+	s.refit(2, "revert", s.name).wantOutput("prints no file", "Node b-1: a provider rolled")
+}

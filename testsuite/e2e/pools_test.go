@@ -60,6 +60,7 @@ func TestEachReplacedNodeNeedsANewOneOfItsOwn(t *testing.T) {
 	run.wantSettled(0).wantOutput("3 upgraded", "kubectl delete node a-2")
 	s.wantRevision("image-2", "b-1", "new-1", "new-2")
 	s.record("replaced")
+	s.refit(0, "report", s.name).wantOutput("3 nodes (a-1, a-2, b-1): " + lab.Old + " → " + lab.New + ", on a new machine")
 
 	s.run(0, file)
 	wantEqual(t, "the work that started", slices.Sorted(slices.Values(s.started())), []string{

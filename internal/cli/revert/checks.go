@@ -26,7 +26,8 @@ func (w *Way) keptChecks(checks []spec.Check, moments map[spec.Moment]spec.Momen
 				when = append(when, now)
 			}
 		}
-		switch check.When = when; {
+		check.When = when
+		switch {
 		case len(when) == 0:
 			w.review("Check %s is left out, since going back doesn't wait for its moment.", check.Name)
 		case w.dependsOnVersion(check):

@@ -84,7 +84,8 @@ func (w *Way) addRolls(origin spec.Step, m move, names []string) {
 	n.Upgrade, n.Hooks = w.retarget(n.Upgrade, m), slices.Clone(n.Hooks)
 	for i := range n.Hooks {
 		hook := &n.Hooks[i]
-		if hook.Run = w.retarget(hook.Run, m); hook.Undo != nil {
+		hook.Run = w.retarget(hook.Run, m)
+		if hook.Undo != nil {
 			hook.Undo = new(w.retarget(*hook.Undo, m))
 		}
 	}

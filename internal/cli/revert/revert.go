@@ -83,8 +83,9 @@ func (w *Way) rollsNodes() bool {
 // source names the run's own files, in a way that doesn't depend on where the new file is.
 func (w *Way) source() {
 	from := w.run.Report.Source
-	switch runsCommand := func(c spec.Check) bool { return c.Resource == nil }; {
-	case !w.rollsNodes() && !slices.ContainsFunc(w.Upgrade.Validate.Checks, runsCommand): // no file is read
+	mayReadFiles := func(c spec.Check) bool { return c.Resource == nil }
+	switch {
+	case !w.rollsNodes() && !slices.ContainsFunc(w.Upgrade.Validate.Checks, mayReadFiles):
 	case from.Git != "":
 		w.Upgrade.Source = spec.Source{Git: from.Git, Ref: cmp.Or(from.Commit, from.Ref), Dir: from.Dir}
 	default:
