@@ -59,9 +59,9 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 			if resolved.Upgrade.Cluster != "" { // it has the hops in place of eachMinor
 				s.Steps, s.Hops = pendingSteps(resolved.Upgrade), contract.PublicHops(resolved.Hops)
 			}
-		}
-		if resolved, err := decode[struct{ RecordsVersions bool }](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && resolved.RecordsVersions {
-			s.Versions = &spec.Versions{}
+			if resolved.RecordsVersions {
+				s.Versions = &spec.Versions{}
+			}
 		}
 		if plan, err := decode[spec.Plan](event.GetActivityTaskCompletedEventAttributes().GetResult()); err == nil && plan.From != "" {
 			s.Phase, s.From, s.Findings = spec.PhaseRunning, plan.From, plan.Findings

@@ -8,11 +8,12 @@ import (
 
 func (d *decoder) validateDowngrades(u spec.Upgrade) {
 	upgrade := slices.IndexFunc(u.Steps, func(s spec.Step) bool { return s.Nodes != nil && !s.Downgrades() && u.Target(s) != "" })
-	for i, s := range u.Steps {
-		path := item("steps", i)
-		switch at := path + ".nodes.downgrade"; {
+	for _, s := range placedSteps(u) {
+		switch at := s.path + ".nodes.downgrade"; {
 		case !s.Downgrades():
-		case u.Target(s) == "" && !d.broken["version"] && !d.anyBroken(path, "version"):
+		case u.EachMinorAt() >= 0:
+			d.invalid(at, "can't be in one file with eachMinor, which takes the cluster forward; give each a file of its own")
+		case s.target == "" && !d.broken["version"] && !d.anyBroken(s.path, "version"):
 			d.invalid(at, "needs the version to go back to; set version on the step")
 		case s.Nodes.Upgrade.SystemUpgrade != nil:
 			d.invalid(at, "can't be used with systemUpgrade, since Rancher's upgrade images don't support going back; use ssh with the preset k3s or rke2, or a job")

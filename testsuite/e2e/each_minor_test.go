@@ -83,6 +83,7 @@ func TestThreeMinorsInOneRunWithTheWorkerKilledInEach(t *testing.T) {
 	wantEqual(t, "the steps of the same file again", stepNames(again), []string{"nodes"})
 	wantEqual(t, "what it changed", again.Report(again.EndedAt).Changed, []spec.Change{})
 	wantEqual(t, "the hop's record", s.hopLeaseVersion(), record)
+	s.refit(0, "plan", s.revert("It was at "+lab.Oldest, "2 nodes (worker-1, worker-2), to "+lab.Oldest), "--context", lab.Context)
 }
 
 func TestAClusterOneMinorBehindMakesOneHop(t *testing.T) {
@@ -99,6 +100,7 @@ func TestKubeletsAtTheLimitAreRolledBeforeTheHop(t *testing.T) {
 	s.run(0, file)
 	s.wantStarted("worker-1", lab.New, "worker-1")
 	wantEqual(t, "the kubelet under the new control plane", strings.Fields(s.read("kubelets")), []string{lab.New, lab.Old})
+	s.refit(2, "revert", s.name).wantOutput("Node worker-1: Kubernetes' skew policy doesn't allow a kubelet at v1.30.2")
 }
 
 func TestACheckThatTurnsBadInASoakStopsTheNextHop(t *testing.T) {

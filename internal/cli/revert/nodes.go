@@ -69,7 +69,7 @@ func (w *Way) whyNodesStay(step spec.Step, n spec.NodeOutcome) string {
 	case unreadable != nil:
 		return fmt.Sprintf("the kubelet reported %q, which is no version to go back to.", n.From)
 	case !roll.MayLag(was.MinorNumber(), newest.MinorNumber()):
-		return fmt.Sprintf("Kubernetes' skew policy doesn't allow a kubelet at %s beside the control plane at %s.", n.From, server)
+		return fmt.Sprintf("Kubernetes' skew policy doesn't allow a kubelet at %s beside the control plane at %s. To go back less far, write a step with downgrade: true.", n.From, server)
 	case action.SystemUpgrade != nil:
 		return fmt.Sprintf("systemUpgrade can't go back to %s. Write a step with downgrade: true, and ssh with the preset k3s or rke2.", n.From)
 	case action.SSH != nil && namesMinorOf(string(action.SSH.Script), target) && !strings.Contains(string(action.SSH.Script), "REFIT_VERSION"):

@@ -126,7 +126,7 @@ func TestTheReferenceHasEveryFieldWithItsDefault(t *testing.T) {
 		{"docs/upgrade-file.md", Upgrade(), map[string]string{
 			"Top level": "", "Source": "source", "Steps": "steps", "terraform": "steps.terraform", "nodes": "steps.nodes", "helm": "steps.helm",
 			"A release": "steps.helm.releases", "approval": "steps.approval", "run": "steps.run", "Checks": "validate.checks", "Windows": "windows",
-			"snapshot": "steps.snapshot",
+			"snapshot":  "steps.snapshot",
 			"eachMinor": "steps.eachMinor", "soak": "steps.soak",
 		}},
 		{"docs/webhook.md", Webhook(), map[string]string{"Configuration": "", "Routes": "routes", "Events": "routes.events"}},
