@@ -15,19 +15,20 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	var kubeconfig, kubeContext string
+	var kubeconfig, kubeContext, target string
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "init [FILE]",
 		Short: "Write a first upgrade file from the live cluster",
 		Long: `Write a first upgrade file, by default upgrade.yaml, from the cluster's distribution, nodes, upgrade Plans and
 Helm releases. It only reads the cluster, and needs no Temporal. What it can't know is marked FILL_IN.`,
-		Example: "  refit init\n  refit init staging.yaml --context staging",
+		Example: "  refit init\n  refit init staging.yaml --context staging\n  refit init --to v1.34.3",
 		Args:    arguments(0, 1, "one file at most"),
 	}
 	out := addOutput(cmd)
 	addKubeconfig(cmd, &kubeconfig)
 	cmd.Flags().StringVar(&kubeContext, "context", "", "kubeconfig context (default: the current one)")
+	cmd.Flags().StringVar(&target, "to", "", "the version to reach; if that is several minors away, the file has eachMinor")
 	cmd.Flags().BoolVar(&force, "force", false, "overwrite the file if it exists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		logging.New(os.Stderr, zap.ErrorLevel)
@@ -49,6 +50,11 @@ Helm releases. It only reads the cluster, and needs no Temporal. What it can't k
 			return fmt.Errorf("cluster %s: %w\nNothing was written. init needs to reach the API server and to list nodes; --context chooses another cluster", name, err)
 		}
 		cluster := draft.Recognise(facts)
+		if cmd.Flags().Changed("to") {
+			if cluster, err = cluster.Towards(target); err != nil {
+				return fmt.Errorf("--to: %w. Nothing was written", err)
+			}
+		}
 		content, places := draft.Write(cluster)
 		if err := writeDraft(path, content, force); err != nil {
 			return err

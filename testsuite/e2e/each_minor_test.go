@@ -66,6 +66,7 @@ func TestThreeMinorsInOneRunWithTheWorkerKilledInEach(t *testing.T) {
 	}
 	status := decode[spec.Status](run.wantSettled(0))
 
+	s.record("three-minors")
 	s.wantControlPlane(lab.New)
 	s.wantUpgraded("worker-1", "worker-2")
 	work := slices.Concat(hops, []string{"worker-1", "worker-2"})
@@ -122,6 +123,20 @@ func TestACheckThatTurnsBadInASoakStopsTheNextHop(t *testing.T) {
 	s.refit(0, "plan", file).wantOutput("Hop 1 of 2, to "+lab.Old+": soak-1-33", "Done by an earlier run: control-plane-1-33")
 	wantEqual(t, "the steps", stepNames(s.outcome(0, file)), []string{"soak-1-33", "control-plane-1-34", "soak-1-34", "nodes"})
 	s.wantStarted(lab.Old, lab.New, "worker-1")
+}
+
+func TestInitWritesTheHopsOfADistantTarget(t *testing.T) {
+	s := newSceneAt(t, lab.Old, workers(2)...)
+	s.refit(2, "init", s.path("far.yaml"), "--to", "1.30").wantOutput("can't be downgraded", "Nothing was written")
+	s.refit(0, "init", s.path("far.yaml"), "--to", "1.36.1")
+	s.refit(2, "plan", s.path("far.yaml")).wantOutput("file-not-filled-in")
+	filled := s.write("filled.yaml", strings.ReplaceAll(s.read("far.yaml"), "[FILL_IN]", "[./node.sh]"))
+	plan := decode[spec.Plan](s.refit(0, "plan", filled, "--output", "json"))
+	var names []string
+	for _, step := range plan.Steps {
+		names = append(names, step.Name)
+	}
+	wantEqual(t, "the steps", names, []string{"run-1-34", "soak-1-34", "run-1-35", "soak-1-35", "run-1-36", "soak-1-36", "nodes"})
 }
 
 func TestAHopThatMovesNothingIsNotPassed(t *testing.T) {

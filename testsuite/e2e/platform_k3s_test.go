@@ -17,6 +17,7 @@ func TestK3sAndRKE2FromInitToAnUpgrade(t *testing.T) {
 			s := newSceneAt(t, from, lab.Node{Name: "master-1", Role: lab.ControlPlane, Version: from}, lab.Node{Name: "worker-1", Version: from})
 			machines := s.machinesFor("master-1", "worker-1")
 			server, agent := machines["master-1"], machines["worker-1"]
+			server.RunServer(s.Cluster, c.name, c.server, "var/lib/rancher/"+c.name)
 			server.RunRelease(c.name, c.server, from)
 			agent.RunRelease(c.name, c.name+"-agent", from)
 			server.Publish(c.releases, to, c.asset)

@@ -19,10 +19,12 @@ func TestKubeadmFromInitToAMendedNode(t *testing.T) {
 		m.UsePackages(sshd.Apt, lab.Old, lab.New)
 	}
 	master.Write("etc/kubernetes/manifests/kube-apiserver.yaml", "")
+	master.RunKubeadmEtcd(s.Cluster)
 	s.tool("kubectl", "--namespace", "kube-system", "create", "configmap", "kubeadm-config")
 	drafted := s.initAs("kubeadm", lab.New, "ops")
 	s.tool("kubectl", "--namespace", "kube-system", "delete", "configmap", "kubeadm-config")
-	s.refit(0, "plan", "--context", lab.Context, s.throughMachines(drafted))
+	s.refit(0, "plan", "--context", lab.Context, s.throughMachines(drafted)).wantOutput("save a snapshot")
+	s.must(os.Remove(master.Path("etc/kubernetes/manifests/etcd.yaml"))) // the rest is about the kubelets
 
 	s.serve()
 	file := s.throughMachines(s.example("kubeadm", "upgrade.yaml"))

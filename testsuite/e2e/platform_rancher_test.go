@@ -164,5 +164,5 @@ spec:
 		s.tool("kubectl", "patch", "plan", name, "-n", upgrader.Namespace, "--subresource=status", "--type=merge", "--patch", `{"status":{"latestHash":"done"}}`)
 		s.tool("kubectl", "label", "nodes", "--all", "plan.upgrade.cattle.io/"+name+"=done")
 	}
-	s.refit(0, "plan", s.initAs("rke2", newRKE2, "plans.yaml")).wantOutput("Nothing blocks")
+	s.refit(0, "plan", s.initAs("rke2", newRKE2, "busybox", "plans.yaml")).wantOutput("Nothing blocks")
 }

@@ -43,7 +43,7 @@ func (s *scene) throughMachines(path string) string {
 	s.must(err)
 	file := strings.NewReplacer(
 		"user: ops,", "user: "+me.Username+", config: ssh_config,",
-		"user: ops ", "user: "+me.Username+"\n          config: ssh_config ",
+		`user: "${{ params.user }}",`, "user: "+me.Username+", config: ssh_config,",
 	).Replace(string(data))
 	return s.write("over-ssh.yaml", file+"validate: {stableFor: 0s}\n")
 }

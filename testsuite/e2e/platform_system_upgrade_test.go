@@ -128,7 +128,7 @@ func TestTheSystemUpgradeExampleOnASingleServer(t *testing.T) {
 	}
 	before := controllerPod()
 	s.example("system-upgrade", "upgrade.yaml")
-	s.refit(0, "plan", s.initAs("k3s", newK3s, "plans.yaml")).wantOutput("Plan system-upgrade/k3s", `"version: `+newK3s+`"`)
+	s.refit(0, "plan", s.initAs("k3s", newK3s, "busybox", "plans.yaml")).wantOutput("Plan system-upgrade/k3s", `"version: `+newK3s+`"`)
 
 	run := s.start("run", s.write("upgrade.yaml", s.read("upgrade.yaml")+"validate: {stableFor: 0s}\n"))
 	pod := run.awaitPod("server")

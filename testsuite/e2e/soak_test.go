@@ -33,6 +33,7 @@ func TestASoakCanBePausedEndedEarlyAndCancelled(t *testing.T) {
 	run.awaitStatus("the rest was skipped by ana (the graphs are flat)", "well for 0s of 1h")
 	s.refit(0, "cancel", s.name)
 	run.wantSettled(1)
+	s.record("soak-steered")
 	status := s.status()
 	wantSteps(t, status, spec.StepDone, spec.StepCancelled)
 	wantEqual(t, "who ended the soak", status.Decisions[2].Step+" "+status.Decisions[2].By, "soak ana")
@@ -55,6 +56,7 @@ func TestASoakSeesANodeGoDownAndAsks(t *testing.T) {
 	run.awaitStatus("under a minute left")
 	s.refit(0, "skip", s.name)
 	run.wantSettled(0)
+	s.record("soak-retried")
 }
 
 func TestASoakSeesACrashLoop(t *testing.T) {

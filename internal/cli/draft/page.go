@@ -26,9 +26,15 @@ type Place struct {
 type page struct {
 	lines  []string
 	places []Place
+	// indent comes before each new line.
+	indent string
 }
 
-func (p *page) add(lines ...string) { p.lines = append(p.lines, lines...) }
+func (p *page) add(lines ...string) {
+	for _, line := range lines {
+		p.lines = append(p.lines, p.indent+line)
+	}
+}
 
 // ask adds a line whose %s is left to the reader.
 func (p *page) ask(line, hint string) {
@@ -41,7 +47,7 @@ func (p *page) comment(indent int, format string, args ...any) {
 	start := strings.Repeat(" ", indent) + "#"
 	line := start
 	for word := range strings.FieldsSeq(printable(fmt.Sprintf(format, args...))) {
-		if line != start && len(line)+1+len(word) > width {
+		if line != start && len(p.indent)+len(line)+1+len(word) > width {
 			p.add(line)
 			line = start
 		}

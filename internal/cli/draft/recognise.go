@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/refit-project/refit/internal/action/systemupgrade"
+	"github.com/refit-project/refit/internal/base/version"
 	"github.com/refit-project/refit/internal/node/roll"
 	"github.com/refit-project/refit/internal/preflight/upgraders"
 )
@@ -51,6 +52,8 @@ type Cluster struct {
 	Unread     []Unread  `json:"unread"`
 
 	nodes []corev1.Node
+	// target is zero if the reader is to fill it in.
+	target version.Version
 }
 
 // Group is the workers that share a value of a label.

@@ -14,7 +14,8 @@ func (p *page) kubernetes(c Cluster) {
 	case eks:
 		p.eks(c)
 	case gke:
-		p.gke(c)
+		p.gkeControlPlane(c)
+		p.gkeNodes(c)
 	case aks:
 		p.aks(c)
 	case rancher:
@@ -31,6 +32,10 @@ func (p *page) kubernetes(c Cluster) {
 func (p *page) terraform(value string) {
 	p.comment(2, "Without Terraform, put your own command in this step's place: - run: {exec: [./upgrade-cluster.sh]}")
 	p.add("  - terraform:")
+	p.module(value)
+}
+
+func (p *page) module(value string) {
 	p.ask("      dir: %s", "the folder of the cluster's root module")
 	p.ask(`      vars: {%s: "${{ `+value+` }}"}`, "the name of the module's variable for the version")
 }

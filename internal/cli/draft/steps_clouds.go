@@ -64,9 +64,16 @@ while :; do
 done
 in_cluster clusters upgrade "$GKE_CLUSTER" --node-pool="$REFIT_GROUP" --cluster-version="${REFIT_VERSION#v}" --async`
 
-func (p *page) gke(c Cluster) {
-	p.terraform("params.gke")
+func (p *page) gkeControlPlane(c Cluster) {
+	if len(c.minorsBetween()) > 0 { // GKE chooses a hop's patch and suffix
+		p.terraform("version.bare")
+	} else {
+		p.terraform("params.gke")
+	}
 	p.add(expectVersion, slowControlPlane)
+}
+
+func (p *page) gkeNodes(c Cluster) {
 	switch {
 	case len(c.nodes) == 0: // as on an Autopilot cluster with no workloads
 	case slices.ContainsFunc(c.nodes, func(n corev1.Node) bool { return !managed.IsAutopilot(&n) }): // a Standard cluster can have Autopilot's nodes too
@@ -91,7 +98,11 @@ func (p *page) gkePools(c Cluster) {
 		}
 	}
 	p.add("            exec:", "              - sh", "              - -c", "              - |")
-	for line := range strings.SplitSeq(upgradeGKEPool, "\n") {
+	script := upgradeGKEPool
+	if len(c.minorsBetween()) > 0 { // by default a pool gets the control plane's version, which GKE has chosen
+		script = strings.Replace(script, ` --cluster-version="${REFIT_VERSION#v}"`, "", 1)
+	}
+	for line := range strings.SplitSeq(script, "\n") {
 		p.add("                " + line)
 	}
 }

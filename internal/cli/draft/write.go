@@ -30,11 +30,9 @@ func Write(c Cluster) ([]byte, []Place) {
 		p.comment(0, "%s", line)
 	}
 	p.add("apiVersion: "+spec.APIVersion, "kind: "+spec.Kind, "cluster: "+scalar(c.Name))
-	if hint := "the version to reach, such as " + c.nextVersion(); c.Distribution == gke {
-		p.ask("params: {gke: %s}", hint) // GKE takes no v, and wants its suffix.
-		p.add("version: ${{ params.gke }}")
-	} else {
-		p.ask("version: %s", hint)
+	p.version(c)
+	if c.hasPresets() && !c.isUpgradedByPlans() {
+		p.ask("params: {user: %s}", "who logs in to the nodes")
 	}
 	if c.Distribution == kubeHetzner {
 		p.ask("params: {module: %s}", "the name of the module block in kube.tf, such as kube-hetzner")
@@ -43,9 +41,30 @@ func Write(c Cluster) ([]byte, []Place) {
 		p.kopsParams()
 	}
 	p.add("steps:")
-	p.kubernetes(c)
+	if len(c.minorsBetween()) > 0 {
+		p.eachMinor(c)
+	} else {
+		p.kubernetes(c)
+	}
 	p.releases(c)
 	return []byte(strings.Join(p.lines, "\n") + "\n"), p.places
+}
+
+// version goes through a param for GKE, which takes no v, and wants its suffix.
+func (p *page) version(c Cluster) {
+	switch target, hint := c.target.String(), "the version to reach, such as "+c.nextVersion(); {
+	case c.Distribution == gke && len(c.minorsBetween()) > 0:
+		p.add("version: v" + c.target.Bare() + "  # GKE chooses the suffix")
+	case c.Distribution == gke && target != "":
+		p.add("params: {gke: "+scalar(strings.TrimLeft(target, "vV"))+"}", "version: ${{ params.gke }}")
+	case c.Distribution == gke:
+		p.ask("params: {gke: %s}", hint)
+		p.add("version: ${{ params.gke }}")
+	case target != "":
+		p.add("version: " + version.WithV(target))
+	default:
+		p.ask("version: %s", hint)
+	}
 }
 
 // nextVersion is the control plane's while nodes are a minor behind it, and else the form of the next minor's.
@@ -59,7 +78,6 @@ func (c Cluster) nextVersion() string {
 		return !staysBehind && version.IsBehind(n.Status.NodeInfo.KubeletVersion, current.Minor())
 	})
 	major, _, _ := strings.Cut(current.Minor(), ".")
-	next := fmt.Sprintf("%s.%d", major, current.MinorNumber()+1)
 	switch {
 	case behind && c.Distribution == eks:
 		return current.Minor()
@@ -67,16 +85,23 @@ func (c Cluster) nextVersion() string {
 		return strings.TrimPrefix(c.Version, "v")
 	case behind:
 		return c.Version
-	case c.Distribution == eks:
-		return next
-	case c.Distribution == gke:
-		return next + ".N-gke.N"
-	case strings.Contains(c.Version, "+k3s"):
-		return "v" + next + ".N+k3s1"
-	case strings.Contains(c.Version, "+rke2"):
-		return "v" + next + ".N+rke2r1"
 	}
-	return "v" + next + ".N"
+	return c.releaseOf(fmt.Sprintf("%s.%d", major, current.MinorNumber()+1))
+}
+
+// releaseOf is the form that a minor's releases have on the cluster's platform.
+func (c Cluster) releaseOf(minor string) string {
+	switch {
+	case c.Distribution == eks:
+		return minor
+	case c.Distribution == gke:
+		return minor + ".N-gke.N"
+	case strings.Contains(c.Version, "+k3s"):
+		return "v" + minor + ".N+k3s1"
+	case strings.Contains(c.Version, "+rke2"):
+		return "v" + minor + ".N+rke2r1"
+	}
+	return "v" + minor + ".N"
 }
 
 func (p *page) releases(c Cluster) {

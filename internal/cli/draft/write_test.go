@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/refit-project/refit/internal/base/version"
 	"github.com/refit-project/refit/internal/preflight/upgraders"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/spec/specfile"
@@ -116,19 +117,51 @@ func TestEachDistributionGetsItsFile(t *testing.T) {
 				t.Errorf("recognised %s, want %s", found.Distribution, c.distribution)
 			}
 			file, places := Write(found)
-			golden := "testdata/" + name + ".yaml"
-			if *update {
-				if err := os.WriteFile(golden, file, 0o644); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if want, err := os.ReadFile(golden); err != nil || string(want) != string(file) {
-				t.Errorf("%s differs (%v); -update writes it anew. Got:\n%s", golden, err, file)
-			}
+			wantGolden(t, name, file)
+			wantHops(t, name, found, c.target)
 			if u := fill(t, file, places, c.target); u.Cluster != c.facts.Cluster {
 				t.Errorf("the cluster is %q, want %q", u.Cluster, c.facts.Cluster)
 			}
 		})
+	}
+}
+
+func wantGolden(t *testing.T, name string, file []byte) {
+	t.Helper()
+	golden := "testdata/" + name + ".yaml"
+	if *update {
+		if err := os.WriteFile(golden, file, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(golden); err != nil || string(want) != string(file) {
+		t.Errorf("%s differs (%v); -update writes it anew. Got:\n%s", golden, err, file)
+	}
+}
+
+// wantHops wants eachMinor only for a target that is more than a minor away. Next is in the minor after the cluster's.
+func wantHops(t *testing.T, name string, c Cluster, next string) {
+	t.Helper()
+	for target, several := range map[string]bool{next: false, strings.NewReplacer("1.34", "1.35", "1.35", "1.36").Replace(next): name != "unread"} {
+		aimed, err := c.Towards(target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		file, places := Write(aimed)
+		if u := fill(t, file, places, next); (u.EachMinorAt() >= 0) != several || !version.IsPast(u.Version, "1.33") {
+			t.Errorf("the file for %s is:\n%s", target, file)
+		}
+		if several && slices.Contains([]string{eks, gke, rke2}, name) {
+			wantGolden(t, name+"-several", file)
+		}
+	}
+}
+
+func TestATargetThatCannotBeReached(t *testing.T) {
+	for target, want := range map[string]string{"": "not a Kubernetes version", "1.32": "can't be downgraded", "1.340": "more than 15 minor versions"} {
+		if _, err := Recognise(at("v1.33.5")).Towards(target); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", target, err, want)
+		}
 	}
 }
 
@@ -148,10 +181,14 @@ func fill(t *testing.T, file []byte, places []Place, target string) spec.Upgrade
 	for _, place := range named {
 		got = append(got, place.Line)
 	}
-	lines, value := strings.Split(string(file), "\n"), target
+	lines := strings.Split(string(file), "\n")
 	for _, place := range places {
 		want = append(want, place.Line)
-		lines[place.Line-1], value = strings.Replace(lines[place.Line-1], fillIn, value, 1), "mine"
+		value := "mine"
+		if strings.HasPrefix(place.Hint, "the version to reach") || strings.HasPrefix(place.Hint, "the release of") {
+			value = target
+		}
+		lines[place.Line-1] = strings.Replace(lines[place.Line-1], fillIn, value, 1)
 	}
 	if !slices.Equal(got, want) || strings.Contains(err.Error(), "more") {
 		t.Errorf("decoding says %v, want each of %v", err, want)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/node/roll"
@@ -50,8 +51,16 @@ func (l *layout) mustRoll(step spec.Step, minor, hop int) bool {
 		if !step.Nodes.Upgrade.MaySkipMinors() {
 			return kubelet < minor
 		}
-		return minor == hop-1 && hop-kubelet > roll.AllowedLag(kubelet)
+		return minor == hop-1 && hop-kubelet > l.allowedLag(kubelet)
 	})
+}
+
+// allowedLag knows that GKE is stricter than Kubernetes.
+func (l *layout) allowedLag(kubelet int) int {
+	if strings.Contains(l.cluster.Servers[0].Version, "-gke.") {
+		return 2
+	}
+	return roll.AllowedLag(kubelet)
 }
 
 // takesVersionFromElsewhere is true if an earlier step sets the version of the nodes' pool or template.

@@ -63,6 +63,8 @@ func TestWhichStepsAClusterNeeds(t *testing.T) {
 			"move-1-31@v1.31 move-1-32@v1.32 move-1-33@v1.33 nodes-1-33@v1.33 move-1-34@v1.34 nodes"},
 		"an old kubelet may lag by two": {file(t, "1.26", "", move, byExec), at("v1.23.1", "v1.23.1"),
 			"move-1-24@v1.24 move-1-25@v1.25 nodes-1-25@v1.25 move-1-26@v1.26 nodes"},
+		"GKE allows two": {file(t, "1.34", "", move, byExec), at("v1.31.1-gke.100", "v1.31.1-gke.100"),
+			"move-1-32@v1.32 move-1-33@v1.33 nodes-1-33@v1.33 move-1-34@v1.34 nodes"},
 		"kubelets at the limit go first": {file(t, "1.34", "", move, byExec), at("v1.33.4", "v1.30.1", "v1.33.4"), "nodes-1-33@v1.33 move-1-34@v1.34 nodes"},
 		"a preset takes one minor at a time": {file(t, "1.34.3", "1.33.5", move, kubeadm), at("v1.32.4", "v1.31.4"),
 			"nodes-1-32@v1.32 move-1-33@v1.33.5 nodes-1-33@v1.33.5 move-1-34@v1.34.3 nodes"},
