@@ -56,6 +56,11 @@ func (s *set) openStep(ctx context.Context, in contract.StepInput) (opened contr
 			return opened, err
 		}
 	}
+	if in.Spec.Changes().Version() && !reopened {
+		if err := s.judgeAddonsAgain(ctx, in); err != nil {
+			return opened, err
+		}
+	}
 	step, err = s.Lock(in.Run).OpenStep(ctx, step)
 	opened.Releases = step.Releases
 	return opened, err

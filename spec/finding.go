@@ -12,6 +12,12 @@ type FindingID string
 // The IDs of findings. Each has a row in findingKinds, and in docs/findings.md.
 const (
 	FindingActionNotTried              FindingID = "action-not-tried"
+	FindingAddonSupportUnknown         FindingID = "addon-support-unknown"
+	FindingAddonTooNew                 FindingID = "addon-too-new"
+	FindingAddonUnsupported            FindingID = "addon-unsupported"
+	FindingAddonUntested               FindingID = "addon-untested"
+	FindingAddonsFileUnusable          FindingID = "addons-file-unusable"
+	FindingAddonsNotChecked            FindingID = "addons-not-checked"
 	FindingAPICallsNotChecked          FindingID = "api-calls-not-checked"
 	FindingBudgetAllowsNoEviction      FindingID = "budget-allows-no-eviction"
 	FindingBudgetSpent                 FindingID = "budget-spent"
@@ -149,6 +155,12 @@ const (
 
 var findingKinds = map[FindingID]findingKind{
 	FindingActionNotTried:              {severity: warning, unchecked: true},
+	FindingAddonSupportUnknown:         {severity: warning, unchecked: true},
+	FindingAddonTooNew:                 {severity: either},
+	FindingAddonUnsupported:            {severity: either},
+	FindingAddonUntested:               {severity: warning},
+	FindingAddonsFileUnusable:          {severity: blocker, insteadOfWaiver: "mend the file, or take it out of addons"},
+	FindingAddonsNotChecked:            {severity: warning, unchecked: true},
 	FindingAPICallsNotChecked:          {severity: warning, unchecked: true},
 	FindingBudgetAllowsNoEviction:      {severity: either},
 	FindingBudgetSpent:                 {severity: either},

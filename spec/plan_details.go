@@ -82,6 +82,8 @@ type ChartVersion struct {
 	Chart      string `json:"chart"`
 	Version    string `json:"version"`
 	AppVersion string `json:"appVersion,omitempty"`
+	// KubeVersion is the range of Kubernetes versions that the chart allows.
+	KubeVersion string `json:"kubeVersion,omitempty"`
 }
 
 // ObjectChanges compares what a chart renders to with the deployed revision's manifest.

@@ -17,8 +17,10 @@ type Upgrade struct {
 	Windows   []Window  `json:"windows,omitempty"`
 	OnFailure OnFailure `json:"onFailure,omitempty"`
 	Waive     Waivers   `json:"waive,omitempty"`
-	Validate  Validate  `json:"validate,omitzero"`
-	Steps     []Step    `json:"steps"`
+	// Addons are the paths of files with more rows for the table of add-ons.
+	Addons   []string `json:"addons,omitempty"`
+	Validate Validate `json:"validate,omitzero"`
+	Steps    []Step   `json:"steps"`
 }
 
 // Window is a time of the week, read off the clock of its time zone.

@@ -27,18 +27,23 @@ type Workload struct {
 	Rollout
 	// Kured has the settings of a DaemonSet's container that runs kured, if it has one.
 	Kured *corev1.Container
+	// Images are those of its containers, less the init containers.
+	Images []string
 }
 
 // DeepCopyObject lets the cache keep workloads.
 func (w *Workload) DeepCopyObject() runtime.Object {
-	return &Workload{w.TypeMeta, *w.DeepCopy(), w.Wanted, w.Available, w.MinReadySeconds, w.Selector.DeepCopy(), Rollout{w.MayBeDown, w.Template.DeepCopy(), w.Ordered}, w.Kured.DeepCopy()}
+	return &Workload{w.TypeMeta, *w.DeepCopy(), w.Wanted, w.Available, w.MinReadySeconds, w.Selector.DeepCopy(), Rollout{w.MayBeDown, w.Template.DeepCopy(), w.Ordered}, w.Kured.DeepCopy(), slices.Clone(w.Images)}
 }
 
 // trim keeps only what the readers of the cache need. An informer may trim an object twice.
 func trim(object any) any {
-	workload := func(kind string, m metav1.ObjectMeta, wanted, available, minReady int32, selector *metav1.LabelSelector, rollout Rollout) *Workload {
-		w := &Workload{metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, identity(m), int(wanted), int(available), minReady, selector, rollout, nil}
+	workload := func(kind string, m metav1.ObjectMeta, wanted, available, minReady int32, selector *metav1.LabelSelector, rollout Rollout, pod *corev1.PodSpec) *Workload {
+		w := &Workload{metav1.TypeMeta{APIVersion: "apps/v1", Kind: kind}, identity(m), int(wanted), int(available), minReady, selector, rollout, nil, nil}
 		w.Labels, w.OwnerReferences = m.Labels, m.OwnerReferences
+		for i := range pod.Containers {
+			w.Images = append(w.Images, pod.Containers[i].Image)
+		}
 		return w
 	}
 	switch o := object.(type) {
@@ -55,11 +60,11 @@ func trim(object any) any {
 	case *storagev1.VolumeAttachment:
 		return &storagev1.VolumeAttachment{ObjectMeta: identity(o.ObjectMeta), Spec: o.Spec, Status: storagev1.VolumeAttachmentStatus{DetachError: o.Status.DetachError}}
 	case *appsv1.Deployment:
-		return workload("Deployment", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds, o.Spec.Selector, DeploymentRollout(o))
+		return workload("Deployment", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds, o.Spec.Selector, DeploymentRollout(o), &o.Spec.Template.Spec)
 	case *appsv1.StatefulSet:
-		return workload("StatefulSet", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds, o.Spec.Selector, StatefulSetRollout(o))
+		return workload("StatefulSet", o.ObjectMeta, *o.Spec.Replicas, o.Status.AvailableReplicas, o.Spec.MinReadySeconds, o.Spec.Selector, StatefulSetRollout(o), &o.Spec.Template.Spec)
 	case *appsv1.DaemonSet:
-		w := workload("DaemonSet", o.ObjectMeta, o.Status.DesiredNumberScheduled, o.Status.NumberAvailable, o.Spec.MinReadySeconds, o.Spec.Selector, Rollout{})
+		w := workload("DaemonSet", o.ObjectMeta, o.Status.DesiredNumberScheduled, o.Status.NumberAvailable, o.Spec.MinReadySeconds, o.Spec.Selector, Rollout{}, &o.Spec.Template.Spec)
 		if lock := o.Annotations[KuredLock]; lock != "" {
 			w.Annotations = map[string]string{KuredLock: lock}
 		}

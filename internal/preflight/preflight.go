@@ -16,6 +16,7 @@ import (
 	"github.com/refit-project/refit/internal/contract/fault"
 	"github.com/refit-project/refit/internal/helm/charts"
 	"github.com/refit-project/refit/internal/helm/gitops"
+	"github.com/refit-project/refit/internal/helm/records"
 	"github.com/refit-project/refit/internal/helm/rehearsal"
 	"github.com/refit-project/refit/internal/kube"
 	"github.com/refit-project/refit/internal/kube/removedapi"
@@ -130,6 +131,8 @@ type checker struct {
 	movers []string
 	// releases has those that the file upgrades, by their name in findings.
 	releases map[string]*fileRelease
+	// others has the rest, once a rule has needed them.
+	others *[]records.Stored
 	// managers is made for the first stored release.
 	managers *gitops.Finder
 	// rehearsed has the releases in the file's order, and earlier what comes before the one that is being judged.

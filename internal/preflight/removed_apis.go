@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/base/version"
 	"github.com/refit-project/refit/internal/helm/manifest"
-	"github.com/refit-project/refit/internal/helm/records"
 	"github.com/refit-project/refit/internal/kube/removedapi"
 	"github.com/refit-project/refit/spec"
 )
@@ -24,27 +21,13 @@ const (
 func (c *checker) removedAPIs(ctx context.Context, _ target) {
 	atStep, end := controlPlaneAt(c.Upgrade, c.served, c.movers)
 	c.removedAPICalls(ctx, end)
-	var checked []string
 	for object, release := range c.releases {
 		c.releaseAPIs(object, *release, atStep, end)
-		checked = append(checked, release.stored.Namespace+"/"+release.stored.Name)
 	}
 	if c.Upgrade.Version == "" {
 		return
 	}
-	var all []records.Stored
-	c.read(ctx, "Helm releases", func() (err error) {
-		all, err = records.ReadReleases(ctx, c.Cluster, "", "", checked...)
-		if !apierrors.IsForbidden(err) {
-			return err
-		}
-		if minor(end) != minor(c.served) {
-			c.report(spec.FindingReleasesNotChecked, "Helm releases", "Run refit plan with credentials that may.",
-				"Only the file's releases were checked for removed APIs: these credentials may not list Secrets in all namespaces.")
-		}
-		return nil
-	})
-	for _, stored := range all {
+	for _, stored := range c.otherReleases(ctx, minor(end) != minor(c.served)) {
 		if object := releaseObject(stored.Namespace, stored.Name); c.releases[object] == nil {
 			c.releaseAPIs(object, fileRelease{stored: stored}, atStep, end)
 		}

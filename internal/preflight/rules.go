@@ -79,6 +79,7 @@ func (c *checker) rules() []rule {
 		{c.stalePlans, afterSteps},
 		{c.rehearse, afterSteps},
 		{c.removedAPIs, afterSteps},
+		{c.addons, onSource},
 		{c.userChecks, onSource},
 		{c.terraformPlans, onSource},
 

@@ -128,7 +128,7 @@ var (
 	// refit shows these, or hands them on as they are.
 	anyText = regexp.MustCompile(`^steps\[\]\.(name|approval\.message|terraform\.vars|helm\.releases\[\]\.values)$|checks\[\]\.name$|\.env$`)
 	// These name one thing, so a param may be an optional prefix or suffix of the name.
-	oneName = regexp.MustCompile(`^(cluster|source\.(git|ref|dir))$|\.terraform\.(dir|workspace|varFiles|backendConfig)$|` +
+	oneName = regexp.MustCompile(`^(cluster|addons|source\.(git|ref|dir))$|\.terraform\.(dir|workspace|varFiles|backendConfig)$|` +
 		`\.releases\[\]\.(name|namespace|chart|repo|valuesFiles)$|\.(image|url|tokenFile|job\.namespace|ssh\.config|systemUpgrade\.plan)$`)
 	joinedBefore = regexp.MustCompile(`[A-Za-z0-9]$`)
 	joinedAfter  = regexp.MustCompile(`^[A-Za-z0-9]`)

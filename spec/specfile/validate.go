@@ -45,6 +45,7 @@ func (d *decoder) validate(u spec.Upgrade) {
 	d.validateAroundManaged(u)
 	d.validateSource(u)
 	d.validateWaivers(u.Waive)
+	d.validateItems(u.Addons, "addons")
 	for i, w := range u.Windows {
 		d.validateWindow(w, item("windows", i))
 	}

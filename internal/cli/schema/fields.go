@@ -52,6 +52,7 @@ var fields = map[string]field{
 	"Upgrade.onFailure":  {text: "With ask, a step that fails is settled, and the run asks whether to retry, skip or end.", byDefault: `"fail"`, choices: words("fail ask")},
 	"Upgrade.validate":   {text: "How the cluster must show that work is done."},
 	"Upgrade.waive":      {text: "Findings that a run goes past: each an ID, or an ID and one object, as refit plan prints them.", most: 200},
+	"Upgrade.addons":     {text: "Paths of files with more rows for the table of add-ons. Later ones win."},
 	"Upgrade.steps":      {text: "The steps, run in order.", required: true, most: 100},
 
 	"RevisionFromOutput.terraformOutput": {text: "An output of the Terraform steps before the roll.", required: true},

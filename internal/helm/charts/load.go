@@ -72,5 +72,5 @@ func VersionOf(c *chart.Chart) spec.ChartVersion {
 	if c == nil || c.Metadata == nil {
 		return spec.ChartVersion{}
 	}
-	return spec.ChartVersion{Chart: c.Name(), Version: c.Metadata.Version, AppVersion: c.AppVersion()}
+	return spec.ChartVersion{Chart: c.Name(), Version: c.Metadata.Version, AppVersion: c.AppVersion(), KubeVersion: c.Metadata.KubeVersion}
 }

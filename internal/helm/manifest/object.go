@@ -22,6 +22,8 @@ type Object struct {
 	Hook string
 	// Kept is true if Helm never deletes it.
 	Kept bool
+	// Images are those of a workload's containers, less the init containers.
+	Images []string
 
 	// deletePolicy is a hook's.
 	deletePolicy string
@@ -67,8 +69,20 @@ type document struct {
 			DeletePolicy string `json:"helm.sh/hook-delete-policy"`
 		}
 	}
-	Spec  Shape
+	Spec struct {
+		Shape
+		Template struct {
+			Spec struct{ Containers []struct{ Image string } }
+		}
+	}
 	Items []document
+}
+
+func (d document) images() (images []string) {
+	for _, container := range d.Spec.Template.Spec.Containers {
+		images = append(images, container.Image)
+	}
+	return images
 }
 
 // Objects needs no API server, which may no longer know the kinds.
@@ -85,7 +99,8 @@ func Objects(manifest string) (objects []Object) {
 		} else if m := d.Metadata; d.Kind != "" {
 			objects = append(objects, Object{
 				APIVersion: d.APIVersion, Kind: d.Kind, Namespace: m.Namespace, Name: m.Name,
-				Hook: m.Annotations.Hook, Kept: m.Annotations.Policy == helmkube.KeepPolicy, deletePolicy: m.Annotations.DeletePolicy, Shape: d.Spec,
+				Hook: m.Annotations.Hook, Kept: m.Annotations.Policy == helmkube.KeepPolicy, deletePolicy: m.Annotations.DeletePolicy, Shape: d.Spec.Shape,
+				Images: d.images(),
 			})
 		}
 	}

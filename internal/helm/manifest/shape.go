@@ -28,7 +28,7 @@ func ShapeOf(object runtime.Object) Shape {
 	var d document
 	encoded, _ := json.Marshal(object) // it was decoded from JSON
 	_ = json.Unmarshal(encoded, &d)    // a field of another shape leaves the others usable
-	return d.Spec
+	return d.Spec.Shape
 }
 
 // Patched is what Helm makes of the live shape, on its way from one manifest to the next.

@@ -34,8 +34,8 @@ type Stored struct {
 type StoredRevision struct {
 	Number  int
 	Objects []manifest.Object
-	// Chart and ChartVersion are from the chart's own metadata.
-	Chart, ChartVersion string
+	// Chart, ChartVersion and KubeVersion are from the chart's own metadata.
+	Chart, ChartVersion, KubeVersion string
 	// ApplyMethod is set only by Helm 4: "ssa" for server-side apply, or "csa".
 	ApplyMethod string
 	// Unreadable is true for a record that can't be decoded.
@@ -113,7 +113,7 @@ func decodeRecord(data []byte) (StoredRevision, error) {
 	var record struct {
 		Manifest string
 		Chart    struct {
-			Metadata struct{ Name, Version string }
+			Metadata struct{ Name, Version, KubeVersion string }
 		}
 		Hooks       []*release.Hook
 		ApplyMethod string `json:"apply_method"`
@@ -121,6 +121,6 @@ func decodeRecord(data []byte) (StoredRevision, error) {
 	err = json.NewDecoder(io.LimitReader(plain, maxRecord)).Decode(&record)
 	return StoredRevision{
 		Objects: manifest.ObjectsAndHooks(record.Manifest, record.Hooks), ApplyMethod: record.ApplyMethod,
-		Chart: record.Chart.Metadata.Name, ChartVersion: record.Chart.Metadata.Version,
+		Chart: record.Chart.Metadata.Name, ChartVersion: record.Chart.Metadata.Version, KubeVersion: record.Chart.Metadata.KubeVersion,
 	}, err
 }

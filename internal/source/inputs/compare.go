@@ -73,7 +73,7 @@ func candidates(dir, folder, top string) []string {
 // withRelativePaths takes out the files that are given by absolute path, which are the worker's own.
 func withRelativePaths(u spec.Upgrade) spec.Upgrade {
 	relative := func(paths []string) []string { return slices.DeleteFunc(slices.Clone(paths), filepath.IsAbs) }
-	u.Steps = slices.Clone(u.Steps)
+	u.Steps, u.Addons = slices.Clone(u.Steps), relative(u.Addons)
 	for i := range u.Steps {
 		switch step := &u.Steps[i]; {
 		case step.Terraform != nil && filepath.IsAbs(step.Terraform.Dir):
@@ -94,6 +94,7 @@ func withRelativePaths(u spec.Upgrade) spec.Upgrade {
 // readWhole has the local charts too, which a run pins by itself once it has started.
 func readWhole(u spec.Upgrade, dir contract.Dir) *reader {
 	r := newReader(dir)
+	r.files(dir.Paths(u.Addons))
 	for i, step := range u.Steps {
 		r.step(u, i)
 		if step.Helm == nil {

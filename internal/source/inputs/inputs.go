@@ -66,6 +66,9 @@ func (r *reader) step(u spec.Upgrade, i int) {
 	}
 	step := u.Steps[i]
 	r.checks(slices.Concat(u.Validate.Checks, step.Validate.Checks), spec.MomentNode, spec.MomentStep)
+	if step.Changes().Version() { // the add-ons may be judged again before it
+		r.files(r.dir.Paths(u.Addons))
+	}
 	for _, a := range contract.Actions(step) {
 		r.command(a.Exec)
 		r.files(r.dir.Paths(a.Files()))

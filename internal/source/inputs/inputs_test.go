@@ -103,3 +103,26 @@ func TestARollMayWriteTheValuesThatItNames(t *testing.T) {
 	write(t, dir, "bin/lib.sh", "render >job.yaml")
 	assert.NotContains(t, Read(u, contract.Dir(dir))[1], "job.yaml")
 }
+
+func TestFilesOfAddonsCountForStepsThatMayChangeTheVersion(t *testing.T) {
+	dir := t.TempDir()
+	u := project(t, dir)
+	u.Addons = []string{"rows.yaml"}
+	write(t, dir, "rows.yaml", "first")
+	files, meant := Read(u, contract.Dir(dir)), Meant(t.Context(), u, dir)
+	assert.Contains(t, files[0], "rows.yaml")
+	assert.NotContains(t, files[3], "rows.yaml")
+	write(t, dir, "rows.yaml", "second")
+	assert.Equal(t, []string{"rows.yaml"}, Differing(meant, u, contract.Dir(dir)))
+}
+
+func TestAStepsTextHasItsScriptsAndModules(t *testing.T) {
+	dir := t.TempDir()
+	u := project(t, dir)
+	write(t, dir, "bin/lib.sh", "upgrade keda")
+	write(t, dir, "modules/a/main.tf", `resource "helm_release" "cilium" {}`)
+	assert.Contains(t, Text(u.Steps[0], contract.Dir(dir)), "cilium")
+	assert.NotContains(t, Text(u.Steps[0], contract.Dir(dir)), "keda")
+	assert.Contains(t, Text(u.Steps[1], contract.Dir(dir)), "keda")
+	assert.Contains(t, Text(u.Steps[2], contract.Dir(dir)), "job.yaml")
+}
