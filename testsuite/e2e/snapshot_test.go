@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,10 +52,14 @@ func TestASnapshotOutlastsItsWorkerAndIsRestoredByTheCommandsOfItsReport(t *test
 	worker.kill()
 	s.must(os.RemoveAll(m.Path("proc/70/root")))
 	wantEqual(t, "the blocks of commands", len(commands), 4)
-	s.pasteOn(m, commands[:2]...)
+	s.pasteOn(m, commands[0])
+	said, err := onMachine(m, nil, "/bin/sh", "-c", commands[2])
+	s.must(unless(err != nil && strings.Contains(said, "etcd.yaml"), "the data was replaced under a running etcd: %s", said))
+	s.pasteOn(m, commands[1])
 	wantEqual(t, "etcd's manifest", m.Read("etc/kubernetes/manifests/etcd.yaml"), "")
 	s.must(s.StopWithEtcd(s.ctx))
 	s.pasteOn(m, commands[2:]...)
+	s.pasteOn(m, commands...) // one snapshot may be needed twice
 	wantText(t, m.Read("etc/kubernetes/manifests/etcd.yaml"), "--data-dir")
 	s.must(s.StartWithEtcd(s.ctx))
 	wantEqual(t, "the Secrets", s.tool("kubectl", "get", "secrets", "--output", "name"), "secret/before\n")
@@ -78,6 +83,7 @@ func TestPlanForeseesWhatWouldStopASnapshot(t *testing.T) {
 	plan(2, file, "snapshot-would-fail", "no control-plane node")
 	s.must(s.AddNodes(s.ctx, master))
 	plan(0, file, "save a snapshot in")
+	plan(0, s.upgrade(snapshotStep(m, fmt.Sprintf("ssh: {preset: kubeadm, config: %s}, env: {ETCDCTL_CACERT: /from/a/profile}", m.Config))))
 	plan(2, s.upgrade(presetOverSSH(m, "k3s")), "node master-1", "It has no k3s")
 	plan(2, s.upgrade(snapshotStep(m, "exec: [./absent.sh]")), "program-missing")
 	plan(2, s.upgrade(snapshotStep(m, "preset: kubeadm, job: {image: a, namespace: absent}")), "namespace absent doesn't exist")
@@ -101,7 +107,7 @@ func TestSnapshotsOfK3sAndRKE2(t *testing.T) {
 	k3s, rke2 := sshd.Start(t), sshd.Start(t)
 
 	k3s.RunServer(s.Cluster, "k3s", "k3s-edge", "srv/k3s")
-	k3s.Write("etc/rancher/k3s/config.yaml.d/disk.yaml", fmt.Sprintf("data-dir: %q # the big disk\r\n", k3s.Path("srv/k3s")))
+	k3s.Write("etc/rancher/k3s/config.yaml.d/disk.yml", fmt.Sprintf("  data-dir: %q # the big disk\r\n", k3s.Path("srv/k3s")))
 	overSSH := s.upgrade(presetOverSSH(k3s, "k3s"))
 	s.run(0, overSSH)
 	wantEqual(t, "the check", s.wantSaved().Verified, "etcd's integrity hash matches")
@@ -137,7 +143,7 @@ func TestSnapshotsOfK3sAndRKE2(t *testing.T) {
 	s.run(0, overExec)
 	wantEqual(t, "the check", s.wantSaved().Verified, "SQLite's integrity check passes, and it has 1 keys")
 	s.tool(sqlite, db, ".dbconfig no_ckpt_on_close on", "INSERT INTO kine VALUES ('after')")
-	s.pasteOn(k3s, s.printedCommands()...)
+	s.pasteOn(k3s, slices.Repeat(s.printedCommands(), 2)...)
 	wantEqual(t, "the restored rows", s.tool(sqlite, db, "SELECT name FROM kine"), "before\n")
 }
 

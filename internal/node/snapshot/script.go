@@ -41,9 +41,9 @@ var sources = map[spec.Preset]string{
 const (
 	// A pod has its node's files here.
 	hostMount = "/host"
-	// The script gives its result on descriptor 3. A pod's goes into its status, which needs no way to the kubelet.
-	resultToOutput = "exec 3>&1\n"
-	resultToStatus = "exec 3>/dev/termination-log\n"
+	// The script gives its result on descriptor 9, since 3 is a runner's lock. A pod's goes into its status, which needs no way to the kubelet.
+	resultToOutput = "exec 9>&1\n"
+	resultToStatus = "exec 9>/dev/termination-log\n"
 
 	takeIt = `run_as take "$@"` + "\n"
 )

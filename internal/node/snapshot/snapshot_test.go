@@ -70,25 +70,38 @@ func restoreOf(t *testing.T, preset spec.Preset, facts ...string) (all string) {
 	saved, err := Saved(step, contract.SnapshotPlace{Node: "a", Servers: []string{"a", "b", "c"}}, said)
 	require.NoError(t, err)
 	for _, step := range saved.Restore {
-		all += step.Text + " " + strings.Join(step.Commands, "; ") + "\n"
+		all += strings.TrimSpace(step.Text+" "+strings.Join(step.Commands, "; ")) + "\n"
 	}
 	return strings.ReplaceAll(all, "echo '"+saved.SHA256+"  /b/n/snapshot.db' | sha256sum -c", "CHECK")
 }
 
 func TestEveryMemberIsRestored(t *testing.T) {
 	unpack := func(name string) string {
-		return "On the member " + name + ", as root, check the file and unpack it. CHECK; etcdutl snapshot restore /b/n/snapshot.db --data-dir /d/restored-00000000 --name " + name +
-			" --initial-advertise-peer-urls https://" + name + " --initial-cluster 'a=https://a,b=https://b' --initial-cluster-token 00000000\n"
+		return "On the member " + name + ", as root, check the file and unpack it. CHECK; etcdutl snapshot restore /b/n/snapshot.db --data-dir /d/unpacking-00000000 --name " + name +
+			" --initial-advertise-peer-urls https://" + name + " --initial-cluster 'a=https://a,b=https://b' --initial-cluster-token 00000000; mv -T /d/unpacking-00000000 /d/restored-00000000\n"
 	}
 	assert.Contains(t, restoreOf(t, spec.PresetKubeadm, "data=/d", "manifests=/k/m", "member=a=https://a", "member=b=https://b"),
-		"Copy /b/n from node a to the same path on every member of etcd. \n"+unpack("a")+unpack("b")+"On every control-plane node, stop")
+		"Copy /b/n from node a to the same path on every member of etcd.\n"+unpack("a")+unpack("b")+"On every control-plane node, stop")
 
 	assert.Equal(t, `On node a, as root, check the file. CHECK
 On each other server (b, c), stop the service. systemctl stop rke2-server
-On node a, restore it. Add any flags that the service gives the server. systemctl stop rke2-server; /bin/rke2 server --cluster-reset --cluster-reset-restore-path /b/n/snapshot.db --data-dir /d --etcd-s3=false
+On node a, restore it. Add any flags that the service gives the server, except --server. systemctl stop rke2-server; /bin/rke2 server --cluster-reset --cluster-reset-restore-path /b/n/snapshot.db --data-dir /d --etcd-s3=false --server=
 When that says to restart without --cluster-reset, start the service. systemctl start rke2-server
-On each other server, set the old data aside, and join again. mv /d/server/db /d/server/db-before-00000000; systemctl start rke2-server
-`, restoreOf(t, spec.PresetRKE2, "data=/d", "program=/bin/rke2", "service="))
+On each other server, see that the setting server, in /etc/rancher/rke2/config.yaml or the service's flags, leads to node a. The cluster's first server has no such setting, and would start an empty cluster of its own.
+On one of them at a time, set the old data aside, and join again. if test -e /d/server/db; then mv /d/server/db "$(mktemp -d /d/server/before-restore-XXXXXX)"; fi; systemctl start rke2-server
+`+dropCaches.Text+"\n", restoreOf(t, spec.PresetRKE2, "data=/d", "program=/bin/rke2", "service="))
+}
+
+func TestNoRestoreLeavesControllersWithTheirCaches(t *testing.T) {
+	for _, tc := range []struct {
+		preset spec.Preset
+		fact   string
+		bumps  bool
+	}{{spec.PresetKubeadm, "bump=yes", true}, {"", "", true}, {spec.PresetKubeadm, "", false}, {spec.PresetK3s, "format=sqlite", false}} {
+		steps := restoreOf(t, tc.preset, "member=a=https://a", tc.fact)
+		assert.Equal(t, tc.bumps, strings.Contains(steps, "--bump-revision"), steps)
+		assert.Equal(t, !tc.bumps, strings.Contains(steps, dropCaches.Text), steps)
+	}
 }
 
 func TestSuccessWithNoResultIsAFailure(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 	"github.com/refit-project/refit/testsuite/internal/tools"
 )
 
-const harmless = "cat chmod cp cut date dd dirname du env find grep head id ln mkdir mktemp mv od readlink rm sed setsid sh sha256sum sleep sort sync tail tr uname wc"
+const harmless = "cat chmod cp cut date dd dirname du env find grep head id ln ls mkdir mktemp mv od readlink rm sed setsid sh sha256sum sleep sort sync tail tr uname wc"
 
 // Server is a server and its folder.
 type Server struct {

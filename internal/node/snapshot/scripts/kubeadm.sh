@@ -17,6 +17,12 @@ tool() {
 	done
 }
 
+# client_url is one that etcd's certificate is for, which "every address" is not.
+client_url() { flag listen-client-urls | cut -d, -f1 | sed 's,//0\.0\.0\.0:,//127.0.0.1:,; s,//\[::\]:,//[::1]:,'; }
+
+# Many a profile sets these, and etcdctl refuses a flag that is also given as a variable.
+unset ETCDCTL_API ETCDCTL_ENDPOINTS ETCDCTL_CACERT ETCDCTL_CERT ETCDCTL_KEY ETCDCTL_WRITE_OUT
+
 ask_etcd() {
 	"$etcdctl" --endpoints "$endpoint" --cacert "$ca" --cert "${ca%/*}/healthcheck-client.crt" --key "${ca%/*}/healthcheck-client.key" "$@"
 }
@@ -27,7 +33,7 @@ find_source() {
 		problem "It has no $manifests/etcd.yaml, so kubeadm runs no etcd there." "Use the preset that fits this node. For an external etcd, write a script."
 		return
 	fi
-	data=$(flag data-dir) ca=$(flag trusted-ca-file) endpoint=$(flag listen-client-urls | cut -d, -f1)
+	data=$(flag data-dir) ca=$(flag trusted-ca-file) endpoint=$(client_url)
 	process=$(holder_of "$data/member/snap/db" etcd)
 	if [ -z "$process" ]; then
 		problem "No etcd is running there with its data in $data." "Mend that member, or name another node in node."

@@ -12,5 +12,5 @@ save() {
 		esac
 		set +f
 	fi
-	REFIT_SNAPSHOT=$file "$@" 3>&-
+	REFIT_SNAPSHOT=$file "$@" 9>&-
 }

@@ -7,7 +7,7 @@ find_source() {
 		return
 	fi
 	settings=$root/etc/rancher/$platform/config.yaml
-	data=$(cat "$settings" "$settings".d/*.yaml 2>/dev/null | tr -d '\r' | sed -n "s/^[\"']\{0,1\}data-dir[\"']\{0,1\}: *[\"']\{0,1\}\([^\"'#]*[^\"'# ]\).*/\1/p" | tail -n 1)
+	data=$(cat "$settings" "$settings".d/*.y*ml 2>/dev/null | tr -d '\r' | sed -n "s/^ *[\"']\{0,1\}data-dir[\"']\{0,1\}: *[\"']\{0,1\}\([^\"'#]*[^\"'# ]\).*/\1/p" | tail -n 1)
 	data=${DATA_DIR:-${data:-$root/var/lib/rancher/$platform}}
 	db=$data/server/db
 	# The file of an earlier datastore may still be there, so only one that is in use counts.

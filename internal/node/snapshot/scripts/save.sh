@@ -54,7 +54,7 @@ take() {
 	[ ! -e "$final" ] || fail "$final exists already, and is left as it is."
 	mkdir -p "$dir"
 	# Only a crash leaves one of these behind.
-	find "$dir/" -maxdepth 1 -type d -name '.refit-partial-*' -mtime +1 | while read -r old; do rm -rf "$old"; done
+	find "$dir/" -maxdepth 1 -type d -name '.refit-partial-*' -mtime +1 -exec rm -rf {} + || true
 	mkdir "$work"
 	own_work=true
 	save "$@"
@@ -69,7 +69,7 @@ take() {
 	fact bytes "$bytes"
 	fact sha256 "$sum"
 	fact host "$(uname -n)"
-	printf '\nrefit-result%s\n' "$facts" >&3
+	printf '\nrefit-result%s\n' "$facts" >&9
 }
 
 after_failure() { ! $own_work || rm -rf "$work"; }
