@@ -3,8 +3,10 @@ package rehearsal
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -109,11 +111,23 @@ func (t *trial) intact(next *release.Release) bool {
 		return true
 	}
 	if slices.ContainsFunc(t.parsed.stored, func(o planned) bool { return t.isDeprecated(o.Unstructured) }) {
-		return true // the step looks for itself
+		return t.othersIntact() // at the deprecated ones, the step looks for itself
 	}
 	// What keeps it from finding out, the dry run meets too.
 	intact, _ := t.Intact(t.dir, t.spec, t.stored.Newest(), next)
 	return intact
+}
+
+// othersIntact reads only the objects whose API is not deprecated.
+func (t *trial) othersIntact() bool {
+	var others strings.Builder
+	for _, o := range t.parsed.stored {
+		if !t.isDeprecated(o.Unstructured) {
+			_ = json.NewEncoder(&others).Encode(o.Object) // it was decoded from JSON
+		}
+	}
+	missing, changed, err := t.Drift(others.String())
+	return err == nil && len(missing)+len(changed) == 0
 }
 
 // prepare returns the chart without the subcharts that are off, and the values that the next revision stores.

@@ -75,12 +75,15 @@ func (t *trial) tryObject(dry *dryRun, o planned) (rejection, error) {
 	if err != nil {
 		return t.rejectionOf(o, err)
 	}
-	if t.isDeprecated(o.Unstructured) {
-		return rejection{cause: untried, reason: fmt.Sprintf("it was not tried, since %s is deprecated, and is removed in %s", o.GetAPIVersion(), removal.In)}, nil
+	deprecated, readable := t.isDeprecated(o.Unstructured), r
+	if deprecated {
+		stable := t.asApplied(o)
+		stable.SetAPIVersion(removal.Successor)
+		readable, _ = dry.build(stable) // nil if the cluster serves no stable version
 	}
 	var live *unstructured.Unstructured
-	if r.Name != "" { // a hook may have a generateName
-		if live, err = dry.read(r); err != nil {
+	if readable != nil && r.Name != "" { // a hook may have a generateName
+		if live, err = dry.read(readable); err != nil {
 			return t.rejectionOf(o, err)
 		}
 	}
@@ -92,14 +95,14 @@ func (t *trial) tryObject(dry *dryRun, o planned) (rejection, error) {
 	switch {
 	case o.hook != nil && live != nil && !replaces(o, live):
 		return rejection{cause: foreign, reason: "it exists, and its hook-delete-policy lacks before-hook-creation"}, nil
-	case o.hook != nil:
-		return t.tryCreate(dry, o, r)
-	case touched && !owned && before.isOwned() && before.release != t.Release:
+	case o.hook == nil && touched && !owned && before.isOwned() && before.release != t.Release:
 		return rejection{cause: foreign, reason: "release " + before.release + " has it too"}, nil
-	case live == nil:
-		return t.tryCreate(dry, o, r)
-	case !owned && manifest.HelmOwner(live) != t.Release:
+	case o.hook == nil && live != nil && !owned && manifest.HelmOwner(live) != t.Release:
 		return rejection{cause: foreign, reason: "it exists and " + ownerOf(live) + ", so Helm won't take it over"}, nil
+	case deprecated:
+		return rejection{cause: untried, reason: fmt.Sprintf("it was not tried, since %s is deprecated, and is removed in %s", o.GetAPIVersion(), removal.In)}, nil
+	case o.hook != nil || live == nil:
+		return t.tryCreate(dry, o, r)
 	}
 	if t.spec.GoesBack() {
 		if err := dataloss.KeepSizes(helmkube.ResourceList{r}); err != nil {
@@ -113,7 +116,7 @@ func (t *trial) tryObject(dry *dryRun, o planned) (rejection, error) {
 	return t.tryPatch(dry, o, original.Unstructured, r)
 }
 
-// isDeprecated is true for an object that is never sent or read: the API server would flag its API as in use until it restarts.
+// isDeprecated is true for an object that is never sent or read in its own version: the API server would flag its API as in use until it restarts.
 func (t *trial) isDeprecated(o *unstructured.Unstructured) bool {
 	removal, ends := removedapi.Find(o.GetAPIVersion(), o.GetKind())
 	return ends && removal.DeprecatedIn(t.ahead.served)

@@ -25,13 +25,15 @@ const (
 	recently = 25 * time.Hour
 	// manyCalls is more than a person or one deployment makes.
 	manyCalls = 100
+	// pollsAnHour is more lists than a backup or a scanner makes.
+	pollsAnHour = 12
 )
 
 // Ongoing reports whether a client uses the API now, and would break without it.
 // Until a resource has a stable version, Kubernetes' own controllers use the others, and nothing tells them apart.
 func (u Use) Ongoing() bool {
 	recent := func(w Write) bool { return u.Now.Sub(w.At) < recently }
-	return u.API.Stable != "" && (u.Calls.Watches > 0 || u.steady() || slices.ContainsFunc(u.Writes, recent))
+	return u.API.Stable != "" && (u.Calls.Watches > 0 || u.steady() || u.polled() || slices.ContainsFunc(u.Writes, recent))
 }
 
 // steady leaves out lists, which is all that a backup or a scanner makes. Those ask what is served, and so don't break.
@@ -43,6 +45,12 @@ func (u Use) steady() bool {
 		}
 	}
 	return calls >= manyCalls && float64(calls) >= u.Counted.Hours()
+}
+
+// polled is true for a client that lists in a loop, in place of a watch.
+func (u Use) polled() bool {
+	lists := u.Calls.ByVerb["LIST"]
+	return u.Counted > 0 && lists >= manyCalls && float64(lists) >= pollsAnHour*u.Counted.Hours()
 }
 
 // Evidence has a sentence for each sign of use, and none if there is no sign.

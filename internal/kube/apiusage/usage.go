@@ -59,7 +59,7 @@ func ending(served []*metav1.APIResourceList, metrics Metrics, end string) (apis
 			case strings.Contains(r.Name, "/"): // a subresource goes with its resource
 			case removal.By(end):
 				apis = append(apis, API{GroupVersionResource: resource, Removal: removal, Stored: slices.Contains(r.Verbs, "list")})
-			case removal.In == "" && stableVersion.MatchString(resource.Version):
+			case removal.In == "" && stableVersion.MatchString(resource.Version) && stable[resource.GroupResource()] == "": // the preferred one comes first
 				stable[resource.GroupResource()] = resource.Version
 			}
 		}

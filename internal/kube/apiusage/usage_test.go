@@ -62,6 +62,14 @@ func TestWhichServedAPIsEnd(t *testing.T) {
 	}
 }
 
+func TestTheSuccessorIsTheVersionThatTheServerPrefers(t *testing.T) {
+	var served []*metav1.APIResourceList
+	for _, version := range []string{"v2", "v1", "v2beta2"} {
+		served = append(served, &metav1.APIResourceList{GroupVersion: "autoscaling/" + version, APIResources: []metav1.APIResource{{Name: "horizontalpodautoscalers", Kind: "HorizontalPodAutoscaler"}}})
+	}
+	assert.Equal(t, "autoscaling/v2", ending(served, Metrics{}, "1.26")[0].StableVersion())
+}
+
 func TestWhoHasWrittenAnObject(t *testing.T) {
 	type entries = []metav1.ManagedFieldsEntry
 	by := func(manager, apiVersion string, at time.Time) metav1.ManagedFieldsEntry {
@@ -104,7 +112,9 @@ func TestWhichUseIsOngoing(t *testing.T) {
 		"a poller":               {counted("GET", 600, 10*time.Hour), true},
 		"a few calls":            {counted("PATCH", 5, time.Minute), false},
 		"a burst in a long life": {counted("GET", 600, 1000*time.Hour), false},
-		"a scanner":              {counted("LIST", 600, 10*time.Hour), false},
+		"a scanner":              {counted("LIST", 600, 100*time.Hour), false},
+		"a list each minute":     {counted("LIST", 600, 10*time.Hour), true},
+		"lists at no known rate": {counted("LIST", 600, 0), false},
 	} {
 		c.use.Now = now
 		assert.False(t, c.use.Ongoing(), "%s may be Kubernetes' own while there is no stable version", name)
