@@ -41,7 +41,7 @@ func (s *set) mayHop(ctx context.Context, in contract.StepInput) error {
 	if err != nil {
 		return err
 	}
-	blockers, err := preflight.BeforeHop(ctx, preflight.Subject{Upgrade: run.Upgrade, Cluster: s.Cluster}, in.Spec)
+	blockers, err := preflight.BeforeHop(ctx, preflight.Subject{Upgrade: run.Upgrade, Hops: run.Hops, Cluster: s.Cluster}, in.Spec)
 	if err != nil || len(blockers) == 0 {
 		return err
 	}

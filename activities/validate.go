@@ -67,7 +67,7 @@ func (s *set) takeBaseline(ctx context.Context, in contract.WorkloadsInput) (con
 		return contract.Baseline{}, err
 	}
 	waived, err := preflight.WaivedStores(survey, s.waivers(ctx, in.Run))
-	baseline := health.NewBaseline(workloads)
+	baseline := health.NewBaseline(workloads, in.Baseline)
 	baseline.Ready, baseline.Storage = health.ReadyCounts(pods), survey.Baseline(waived...)
 	baseline.Crashing = health.Crashing(pods, time.Now())
 	return baseline, err

@@ -66,7 +66,8 @@ func (s *soakStep) awaitHealth(ctx workflow.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := do(ctx, contract.AwaitBaseline, "", contract.WorkloadsInput{Run: in.Run, Baseline: before.Baseline, Validate: spec.Validate{Timeout: s.spec.Validate.Timeout}}); err != nil {
+	workloads := contract.WorkloadsInput{Run: in.Run, Baseline: before.Baseline, Validate: spec.Validate{Timeout: s.spec.Validate.Timeout}}
+	if err := do(ctx, contract.AwaitBaseline, "", workloads); err != nil {
 		return err
 	}
 	checks := stepChecks(in, in.Checks)
@@ -74,13 +75,19 @@ func (s *soakStep) awaitHealth(ctx workflow.Context) (err error) {
 	if err := awaitChecks(ctx, checks); err != nil {
 		return err
 	}
-	// A new baseline has the workloads that the run has installed, too.
-	now, err := call(ctx, contract.TakeBaseline, "", contract.WorkloadsInput{Run: in.Run, Validate: spec.Validate{Timeout: s.spec.Validate.Timeout}})
+	// This adds the workloads that the run has installed. After a pause, they are known already.
+	if !s.watch.Began.IsZero() {
+		workloads.Baseline = s.watch.Baseline
+	}
+	now, err := call(ctx, contract.TakeBaseline, "", workloads)
+	if err != nil {
+		return err
+	}
 	now.Crashing = before.Baseline.Crashing
 	s.watch = contract.SoakInput{
 		ChecksInput: checks, Baseline: forSoak(now), Since: before.At, Began: workflow.Now(ctx), Every: min(max(s.whole/60, shortestLookGap), longestLookGap),
 	}
-	return err
+	return nil
 }
 
 // forSoak leaves out what only a drain needs.

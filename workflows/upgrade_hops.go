@@ -68,6 +68,7 @@ func (r *run) finishHop(ctx workflow.Context, hop contract.Hop, last spec.Step, 
 	if err := r.awaitHop(ctx, hop, last); err != nil {
 		return err
 	}
+	r.moverSkipped = false // whatever was skipped has not held the control plane back, so it excuses no later hop
 	record := r.hopRecord
 	record.Finished, record.Before = true, contract.Accepted{}
 	return r.recordHop(uncancellable(ctx), record)

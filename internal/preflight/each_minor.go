@@ -68,12 +68,39 @@ func BeforeHop(ctx context.Context, s Subject, step spec.Step) ([]spec.Finding, 
 	}
 	c := &checker{Subject: s, midRun: true, served: removedapi.ServedBy(server)}
 	c.plan.From = server.GitVersion
-	rest := s.Upgrade.Steps[c.stepIndex(step.Name)+1:]
-	rest = slices.DeleteFunc(slices.Clone(rest), func(later spec.Step) bool { return later.Version != step.Version })
-	c.Upgrade.Steps = append([]spec.Step{step}, rest...)
+	c.Upgrade.Steps = hopFrom(s.Upgrade.Steps, c.stepIndex(step.Name))
 	c.skew(ctx, target{})
 	c.removedAPICalls(ctx, step.Version)
 	return c.unwaivedBlockers(func() (spec.Waivers, error) { return s.Upgrade.Waive, nil })
+}
+
+// hopFrom returns the ith step and the rest of its hop. It keeps the earlier
+// steps that preflight may have taken for the mover, since a waiver names that one.
+func hopFrom(steps []spec.Step, i int) (hop []spec.Step) {
+	for j, step := range steps {
+		if step.Version == steps[i].Version && (j >= i || step.Changes().Unforeseeable()) {
+			hop = append(hop, step)
+		}
+	}
+	return hop
+}
+
+func (c *checker) isInHop(step string) bool {
+	return slices.ContainsFunc(c.Hops, func(hop contract.Hop) bool { return slices.Contains(hop.Steps, step) })
+}
+
+// helmBeforeRecheck names the last Helm step before a mover, if BeforeHop will look again between the two.
+func (c *checker) helmBeforeRecheck(mover string) string {
+	at := c.stepIndex(mover)
+	if !c.isInHop(mover) || c.Upgrade.Steps[at].Approval != nil {
+		return ""
+	}
+	for _, step := range slices.Backward(c.Upgrade.Steps[:at]) {
+		if step.Helm != nil && !Past(step, c.plan.From) {
+			return step.Name
+		}
+	}
+	return ""
 }
 
 // AwaitHop returns once every API server has reached the hop's version.

@@ -62,7 +62,7 @@ func Check(ctx context.Context, s Subject) (_ spec.Plan, err error) {
 	for _, step := range c.Upgrade.Steps {
 		planned := spec.PlannedStep{Name: step.Name, Kind: step.Kind(), Summary: "not checked"}
 		switch {
-		case Past(step, c.plan.From):
+		case PastInRun(contract.StepInput{Spec: step, InHop: c.isInHop(step.Name)}, c.plan.From):
 			planned.Summary = "skipped: the cluster is past " + step.Version
 		case !sourceFound:
 		case step.Terraform != nil:

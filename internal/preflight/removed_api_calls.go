@@ -74,15 +74,20 @@ func (c *checker) judgeAPIUse(use apiusage.Use) {
 	}
 	api, object := use.API, "API "+use.API.Name()
 	removal := api.In + " removes it"
-	if step := c.stepThatRemoves(api); step != "" {
-		removal += ", in step " + step
+	mover := c.stepThatRemoves(api)
+	if mover != "" {
+		removal += ", in step " + mover
 	}
 	find := ""
 	if use.Calls.Watches > 0 || len(use.Calls.ByVerb) > 0 {
 		find = " To find out who made a request, look for " + searchAudit + "."
 	}
 	said := strings.Join(evidence, " ")
-	switch {
+	switch helm := c.helmBeforeRecheck(mover); {
+	case helm != "" && use.OnlyWatched():
+		c.warn(spec.FindingRemovedAPICalled, object,
+			fmt.Sprintf("Move its clients to %s, unless step %s or one before it does. The run looks again before step %s, and stops there if it is still in use.%s", api.StableVersion(), helm, mover, find),
+			"It is in use, and %s. %s", removal, said)
 	case use.Ongoing():
 		c.report(spec.FindingRemovedAPICalled, object,
 			fmt.Sprintf("Move its clients and manifests to %s.%s If that is done, or an earlier step does it, add: %s", api.StableVersion(), find, waiverLine(spec.FindingRemovedAPICalled, object)),

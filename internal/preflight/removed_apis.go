@@ -88,9 +88,9 @@ func controlPlaneAt(u spec.Upgrade, from string, movers []string) (atStep map[st
 			end = to
 		}
 	}
-	for _, step := range u.Steps {
+	for i, step := range u.Steps {
 		atStep[step.Name] = end
-		if step.Terraform != nil || step.Nodes != nil || slices.Contains(movers, step.Name) {
+		if (step.Terraform != nil && !isBeforeHops(u, i)) || step.Nodes != nil || slices.Contains(movers, step.Name) {
 			advance(versionAimedAt(u, step))
 		}
 	}

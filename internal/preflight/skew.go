@@ -75,10 +75,6 @@ func walkVersions(u spec.Upgrade, servers []roll.Server, nodes []corev1.Node) *v
 	for i, step := range u.Steps {
 		h := hop{step.Name, minorNumber(versionAimedAt(u, step))}
 		expects := step.Terraform != nil && step.Terraform.Expect.ControlPlaneVersion != ""
-		// Such as a backup, which has the upgrade's version only since it names none.
-		beforeHops := slices.ContainsFunc(u.Steps[i+1:], func(later spec.Step) bool {
-			return later.Version != "" && !later.Downgrades() && minorNumber(later.Version) < h.to
-		})
 		switch {
 		case h.to == 0 || !mayChangeVersion(step) || Past(step, controlPlane):
 		case step.Downgrades():
@@ -88,13 +84,21 @@ func walkVersions(u spec.Upgrade, servers []roll.Server, nodes []corev1.Node) *v
 		case expects:
 			w.replaceOffer(h)
 			w.takeOffer()
-		case beforeHops:
+		case isBeforeHops(u, i):
 		case w.offer == nil || w.offer.to != h.to || step.Terraform != nil:
 			w.replaceOffer(h)
 		}
 	}
 	w.takeOffer()
 	return w
+}
+
+// isBeforeHops is true for a step such as a backup, which has the upgrade's version only since it names none.
+func isBeforeHops(u spec.Upgrade, i int) bool {
+	aim := minorNumber(versionAimedAt(u, u.Steps[i]))
+	return slices.ContainsFunc(u.Steps[i+1:], func(later spec.Step) bool {
+		return later.Version != "" && !later.Downgrades() && minorNumber(later.Version) < aim
+	})
 }
 
 func (w *versionWalk) replaceOffer(h hop) {

@@ -89,3 +89,15 @@ kubectl -n shop wait deployment/cart --for=condition=Available=false
 		s.run(1, file).wantOutput("step soak-1-34", "Deployment shop/cart")
 	}
 }
+
+func TestASoakCountsWhatBreaksWhileItAwaitsItsChecks(t *testing.T) {
+	s := newScene(t, lab.Workers(1, lab.New)...)
+	s.must(s.Deploy(s.ctx, lab.Workload{Namespace: "shop", Name: "cart", Replicas: 1}))
+	s.write("break.sh", `#!/bin/sh
+test -e armed && rm armed || exit 0
+kubectl -n shop patch deployment cart --patch '{"spec": {"template": {"spec": {"nodeSelector": {"no": "node"}}}, "strategy": {"type": "Recreate", "rollingUpdate": null}}}'
+kubectl -n shop wait deployment/cart --for=condition=Available=false
+`)
+	file := s.upgrade("run: {exec: [touch, armed]}", "{soak: {for: 1s}, validate: {timeout: 8s, checks: [{name: late, exec: [./break.sh]}]}}")
+	s.run(1, file).wantOutput("these have been unwell", "Deployment shop/cart")
+}

@@ -36,6 +36,13 @@ func (u Use) Ongoing() bool {
 	return u.API.Stable != "" && (u.Calls.Watches > 0 || u.steady() || u.polled() || slices.ContainsFunc(u.Writes, recent))
 }
 
+// OnlyWatched reports whether the use is ongoing, and would no longer seem so once its clients have gone. Counts and writes outlast them.
+func (u Use) OnlyWatched() bool {
+	unwatched := u
+	unwatched.Calls.Watches = 0
+	return u.Ongoing() && !unwatched.Ongoing()
+}
+
 // steady leaves out lists, which is all that a backup or a scanner makes. Those ask what is served, and so don't break.
 func (u Use) steady() bool {
 	calls := 0

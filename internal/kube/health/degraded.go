@@ -116,9 +116,15 @@ func excused(pod *corev1.Pod, of contract.ObjectRef, nodes []*corev1.Node) bool 
 }
 
 // NewBaseline records which of all of a cluster's workloads are short of pods.
-func NewBaseline(workloads []kube.Workload) contract.Baseline {
-	b := contract.Baseline{Short: map[string]int{}, Lacking: map[string]int{}}
+// Those that an earlier baseline knew keep what it says, so that nothing is excused for having broken since.
+func NewBaseline(workloads []kube.Workload, earlier contract.Baseline) contract.Baseline {
+	b := contract.Baseline{Newest: earlier.Newest, Short: map[string]int{}, Lacking: map[string]int{}}
+	maps.Copy(b.Short, earlier.Short)
+	maps.Copy(b.Lacking, earlier.Lacking)
 	for _, w := range workloads {
+		if !earlier.Newest.IsZero() && !w.CreationTimestamp.After(earlier.Newest) {
+			continue
+		}
 		if w.CreationTimestamp.After(b.Newest) {
 			b.Newest = w.CreationTimestamp.UTC()
 		}

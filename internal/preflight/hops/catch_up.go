@@ -37,6 +37,8 @@ func (l *layout) catchUpAmong(steps []spec.Step, minor, hop int) (due []spec.Ste
 		case step.Version != "":
 		case isRoll(step) && l.mustRoll(step, minor, hop):
 			due, needsSetUp = append(due, step), needsSetUp || takesVersionFromElsewhere(step.Nodes)
+		case step.Approval != nil && len(due) > 0: // it guards the roll, whenever that comes
+			due = append(due, step)
 		case needsSetUp && (step.Terraform != nil || step.Run != nil) && step.HasOpenVersion():
 			due = append(due, step)
 		}

@@ -23,7 +23,8 @@ func (l *layout) addHop(minor int, catchUp []string) {
 	}
 	done := l.doneEarlier(hop)
 	hop.Record = contract.HopRecord{Version: hop.Version, Done: hop.Digests[:done], Finished: done == len(steps) && l.cluster.Record.Finished}
-	if minor == l.from && minorOf(l.cluster.Record.Version) == minor {
+	// Until a server has moved, the hop may have been called off long ago, and its baseline says nothing of today.
+	if minorOf(l.cluster.Record.Version) == minor && slices.ContainsFunc(l.cluster.Servers, func(s roll.Server) bool { return s.Minor() >= minor }) {
 		hop.Record.Before = l.cluster.Record.Before
 	}
 
@@ -32,9 +33,13 @@ func (l *layout) addHop(minor int, catchUp []string) {
 	if i := slices.IndexFunc(steps[done:], spec.Step.HasUndo); i >= 0 {
 		lasting = done + i
 	}
+	again, past := l.repeated(steps, done), version.IsPast(roll.Oldest(l.cluster.Servers).Version, hop.Version)
 	for i, step := range steps {
-		if i < done && !l.isWorthRepeating(step) {
+		if i < done && !again[i] {
 			hop.Done = append(hop.Done, step.InHop(hop.Version).Name)
+			continue
+		}
+		if past && !isRoll(step) && step.Soak == nil { // it could take the control plane back
 			continue
 		}
 		name := l.addInHop(step, hop.Version)
@@ -64,6 +69,34 @@ func (l *layout) doneEarlier(hop contract.Hop) (done int) {
 // tells of a server, that counts only if the hop rolls nodes: otherwise the kubelet is meant to lag.
 func ServersBehind(servers []roll.Server, hop string, rollsNodes bool) []roll.Server {
 	return slices.DeleteFunc(slices.Clone(servers), func(s roll.Server) bool { return !s.Behind(hop) || (s.IsGuessed() && !rollsNodes) })
+}
+
+// repeated says of each of the hop's first done steps whether it runs again all the same.
+func (l *layout) repeated(steps []spec.Step, done int) []bool {
+	again := make([]bool, done)
+	// A roll can't run without the apply that has its revision. No later step has run while a roll is unfinished.
+	needsApply := l.Upgrade.Revision.TerraformOutput != ""
+	lacksApply := false
+	for i, step := range steps[:done] {
+		again[i] = l.isWorthRepeating(step)
+		switch {
+		case needsApply && step.Terraform != nil:
+			again[i] = again[i] || slices.ContainsFunc(steps[done:], isRoll)
+			lacksApply = lacksApply || !again[i]
+		case lacksApply && isRoll(step):
+			again[i] = false
+		}
+	}
+	// The files may have been edited since an approval, so it is asked for again before any change.
+	changeFollows := slices.ContainsFunc(steps[done:], func(step spec.Step) bool { return step.Changes().ByRefit() })
+	for i, step := range slices.Backward(steps[:done]) {
+		if step.Approval != nil {
+			again[i] = changeFollows
+		} else {
+			changeFollows = changeFollows || again[i]
+		}
+	}
+	return again
 }
 
 // isWorthRepeating is true for a step that changes only what differs from the file. It is

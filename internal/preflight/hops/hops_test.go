@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -176,4 +177,45 @@ func TestASoakWaitsForTheHopsVersionIfThatIsDue(t *testing.T) {
 	} {
 		require.Equal(t, want, len(LayOut(file(t, "1.34", "", each), at("v1.33.1")).Hops[0].NeedVersion) > 0, each)
 	}
+}
+
+const approval = "{approval: {message: ready}}"
+
+func TestAnApprovalGuardsEveryRunOfTheStepsAfterIt(t *testing.T) {
+	early := LayOut(file(t, "1.34", "", move, approval, byExec), at("v1.33.4", "v1.30.1"))
+	require.Equal(t, "approval-1-33@v1.33 nodes-1-33@v1.33 move-1-34@v1.34 approval nodes", describe(early))
+
+	for each, want := range map[string]string{
+		approval + "," + apply + "," + soak: "approval-1-34@v1.34 terraform-1-34@v1.34",
+		apply + "," + approval + "," + soak: "terraform-1-34@v1.34",
+		approval + "," + move + "," + soak:  "",
+	} {
+		u, now := file(t, "1.34", "", each), at("v1.34.1")
+		now.Record = after(LayOut(u, at("v1.33.1")), "soak-1-34", true)
+		require.Equal(t, want, describe(LayOut(u, now)), each)
+	}
+}
+
+func TestARollNeverRunsWithoutTheApplyThatHasItsRevision(t *testing.T) {
+	u, now := file(t, "1.34", "", apply+","+byExec, apply), at("v1.34.1")
+	u.Revision.TerraformOutput = "image"
+	first := LayOut(u, at("v1.33.1"))
+	now.Record = after(first, "terraform-1-34", false)
+	require.Equal(t, "terraform-1-34@v1.34 nodes-1-34@v1.34 terraform-2", describe(LayOut(u, now)))
+	now.Record = after(first, "nodes-1-34", true)
+	require.Equal(t, "terraform-2", describe(LayOut(u, now)))
+}
+
+func TestAHopKeepsItsBaselineOnceAnyServerHasMoved(t *testing.T) {
+	u, now := file(t, "1.34", "", byExec+","+soak), at("v1.33.1")
+	now.Record = contract.HopRecord{Version: "v1.34", Before: contract.Accepted{At: time.Unix(1, 0)}}
+	require.Zero(t, LayOut(u, now).Hops[0].Record.Before)
+	now.Servers = append(now.Servers, roll.Server{Node: "a", Version: "v1.34.1"})
+	require.Equal(t, now.Record.Before, LayOut(u, now).Hops[0].Record.Before)
+}
+
+func TestAHopDoesNotTakeAPatchBack(t *testing.T) {
+	u := file(t, "1.34", "", apply+","+byExec+","+soak)
+	u.Steps[0].Version = "v1.33.4"
+	require.Equal(t, "nodes-1-33@v1.33.4 soak-1-33@v1.33.4", describe(LayOut(u, at("v1.33.9"))))
 }
