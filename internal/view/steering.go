@@ -32,7 +32,7 @@ var pastTense = map[spec.Verb]string{
 // decided is such as "gate: approved by ops: CHG-42".
 func decided(d spec.Decision) string {
 	text := verbPast(d.Verb)
-	if d.Step != "" && d.Question != "" {
+	if d.Step != "" && (d.Question != "" || d.Verb == spec.VerbSkip) { // a soak is skipped with no question
 		text = d.Step + ": " + text
 	}
 	if d.By != "" {

@@ -169,3 +169,35 @@ func TestHopsThatCannotBeMadeAreRefused(t *testing.T) {
 	s.refit(2, "plan", file("v1.340.1", rollNodes)).wantOutput("hops-impossible", "more than 15 hops")
 	s.wantStarted()
 }
+
+func TestHopsWithTerraformAndHelmOutliveALocalCommand(t *testing.T) {
+	s := newSceneBehind(t, lab.Older, lab.Workers(1, lab.Older)...)
+	s.installMaps("app")
+	s.write("values-1.33.yaml", "{tag: first}")
+	s.write("values-1.34.yaml", "{tag: second}")
+	s.write("infra/main.tf", `variable "to" {}
+resource "terraform_data" "version" {
+  input = var.to
+}
+`)
+	file := s.upgrade(fmt.Sprintf(`eachMinor:
+  via: [%s]
+  steps:
+    - %s
+    - terraform: {dir: infra, vars: {to: "${{ version }}"}}
+    - run: {exec: [labctl, control-plane, "${{ version }}"]}
+    - soak: {for: 4s}`, lab.Old, helmStep(release("app", `valuesFiles: ["values-${{ version.minor }}.yaml"]`))))
+	s.refit(0, "plan", file).wantOutput("It may differ after step helm-1-33", "It may differ after step terraform-1-33")
+
+	run := s.start("run", file)
+	run.awaitOutput("well for 0s of 4s")
+	run.kill()
+	s.wantMap("app", "first", "superseded deployed")
+	s.run(0, file).wantOutput("Attached to the run in progress", "soak-1-33: all stayed well for 4s")
+	s.wantControlPlane(lab.New)
+	s.wantMap("app", "second", "superseded superseded deployed")
+
+	again := s.outcome(0, file)
+	wantEqual(t, "the steps of the same file again", stepNames(again), []string{"helm-1-34", "terraform-1-34"})
+	wantEqual(t, "what it changed", again.Report(again.EndedAt).Changed, []spec.Change{})
+}

@@ -29,7 +29,7 @@ func TestASoakCanBePausedEndedEarlyAndCancelled(t *testing.T) {
 	run.awaitStatus("about 10m left")
 
 	s.refit(2, "approve", s.name)
-	s.refit(0, "skip", s.name, "--by", "ana", "--reason", "the graphs are flat")
+	s.refit(0, "skip", s.name, "--by", "ana", "--reason", "the graphs are flat").wantOutput("soak: skipped by ana")
 	run.awaitStatus("the rest was skipped by ana (the graphs are flat)", "well for 0s of 1h")
 	s.refit(0, "cancel", s.name)
 	run.wantSettled(1)

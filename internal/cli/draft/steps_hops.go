@@ -3,6 +3,7 @@ package draft
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/refit-project/refit/internal/base/version"
 )
@@ -18,7 +19,7 @@ func (c Cluster) Towards(target string) (Cluster, error) {
 		return c, fmt.Errorf("the control plane is at %s, which is past %s, and Kubernetes can't be downgraded", printable(c.Version), target)
 	}
 	c.target = to
-	if len(c.minorsBetween()) >= mostHops {
+	if len(c.minorsBetween()) >= mostHops || !strings.HasPrefix(to.Minor(), "1.") {
 		return c, fmt.Errorf("%s is more than %d minor versions after %s", target, mostHops, printable(c.Version))
 	}
 	return c, nil

@@ -158,7 +158,7 @@ func wantHops(t *testing.T, name string, c Cluster, next string) {
 }
 
 func TestATargetThatCannotBeReached(t *testing.T) {
-	for target, want := range map[string]string{"": "not a Kubernetes version", "1.32": "can't be downgraded", "1.340": "more than 15 minor versions"} {
+	for target, want := range map[string]string{"": "not a Kubernetes version", "1.32": "can't be downgraded", "1.340": "more than 15 minor versions", "2.35": "more than 15"} {
 		if _, err := Recognise(at("v1.33.5")).Towards(target); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", target, err, want)
 		}
