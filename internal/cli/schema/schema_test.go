@@ -70,6 +70,11 @@ func (j judge) accepts(t *testing.T, name, text string) {
 	decoded, err := j.decode([]byte(text))
 	if assert.NoError(t, err, name) {
 		assert.NoError(t, j.validator.Validate(parseYAML(t, text)), name)
+		if u, isUpgrade := decoded.(spec.Upgrade); isUpgrade { // only Encode writes a hop's expressions back
+			written, err := specfile.Encode(u)
+			require.NoError(t, err, name)
+			decoded = json.RawMessage(written)
+		}
 		assert.NoError(t, j.validator.Validate(asJSON(t, decoded)), name)
 	}
 }
