@@ -17,6 +17,10 @@ func (d *decoder) bind(n *node, v reflect.Value, path string, in scope) {
 	switch target := v.Addr().Interface().(type) {
 	case *json.RawMessage:
 		*target, _ = json.Marshal(d.freeForm(n, path, in)) // it has only what JSON can hold
+	case *spec.UpgradeTemplate:
+		d.template = n
+	case *spec.FleetCluster:
+		d.bindFleetCluster(n, v, path, in)
 	case *spec.Script:
 		*target = d.bindScript(n, path)
 	case *spec.Selectors, *spec.Expectations:
@@ -148,6 +152,8 @@ var listLimits = map[reflect.Type]int{
 	reflect.TypeFor[[]spec.Check]():   maxChecks,
 	reflect.TypeFor[[]spec.Moment]():  len(spec.Moments),
 	reflect.TypeFor[[]spec.Release](): maxReleases,
+
+	reflect.TypeFor[[]spec.Wave](): maxWaves,
 
 	reflect.TypeFor[[]spec.Route]():       maxRoutes,
 	reflect.TypeFor[[]spec.EventFilter](): maxEvents,

@@ -81,21 +81,30 @@ func decode(data []byte, params map[string]string) (*decoder, spec.Upgrade, erro
 	if err := d.read(data, &u); err != nil {
 		return nil, spec.Upgrade{}, err
 	}
+	u, err := d.complete(u)
+	return d, u, err
+}
+
+// complete validates an upgrade that has been bound, and gives it its defaults.
+func (d *decoder) complete(u spec.Upgrade) (spec.Upgrade, error) {
 	d.validate(u)
 	if err := d.refusal(u); err != nil {
-		return nil, spec.Upgrade{}, err
+		return spec.Upgrade{}, err
 	}
-
 	u.SetDefaults()
 	if _, err := Encode(u); err != nil {
-		return nil, spec.Upgrade{}, err
+		return spec.Upgrade{}, err
 	}
-	return d, u, nil
+	return u, nil
+}
+
+func (d *decoder) reset() {
+	d.lines, d.broken, d.texts = map[string]int{}, map[string]bool{}, map[string][]string{}
 }
 
 // read parses a file, and binds it to what target points at. An error means that nothing was bound.
 func (d *decoder) read(data []byte, target any) error {
-	d.lines, d.broken, d.texts = map[string]int{}, map[string]bool{}, map[string][]string{}
+	d.reset()
 	root, err := d.parse(data)
 	if err != nil {
 		return err
@@ -111,6 +120,9 @@ type decoder struct {
 	// unfilled has the places among the problems that are only still to be filled in.
 	unfilled  []problem
 	isWebhook bool
+	// isFleet is true outside a fleet's upgrade, which is kept as template.
+	isFleet  bool
+	template *node
 	// given has the values that replace the params' defaults.
 	given, defaults map[string]string
 	uses            []ParamUse

@@ -80,6 +80,9 @@ func (d *decoder) lookUp(name string, in scope) (string, error) {
 	if d.isWebhook {
 		return "", errors.New("this file has no expressions; write the value out, or $${{ for the characters themselves")
 	}
+	if d.isFleet {
+		return "", errors.New("expressions expand only in the fleet's upgrade; write the value out")
+	}
 	if param, ok := strings.CutPrefix(name, "params."); ok {
 		if d.broken["params"] || d.broken[child("params", param)] {
 			return "", errReported

@@ -35,11 +35,11 @@ func (d *decoder) freeForm(n *node, path string, in scope) any {
 		}
 		return mapping
 	case numberNode:
-		return d.number(n, path)
+		return n.readAs(d.number(n, path))
 	case boolNode:
 		var value bool
 		d.bindBool(n, &value, path, in)
-		return value
+		return n.readAs(value)
 	default:
 		// Helm would take "no" for true in a template, and no for false in a values file.
 		if value, ok := booleans[strings.ToLower(n.text)]; ok && n.unquoted {
@@ -48,6 +48,11 @@ func (d *decoder) freeForm(n *node, path string, in scope) any {
 		text, _ := d.expand(n, path, in)
 		return text
 	}
+}
+
+func (n *node) readAs(value any) any {
+	n.literal, _ = json.Marshal(value) // it has only what JSON can hold
+	return value
 }
 
 func (d *decoder) number(n *node, path string) any {

@@ -17,8 +17,10 @@ type node struct {
 	text string
 	// unquoted marks YAML text that other tools may read as something else.
 	unquoted bool
-	items    []*node
-	entries  []entry
+	// literal is the number or boolean that a free-form value has been read as.
+	literal json.RawMessage
+	items   []*node
+	entries []entry
 }
 
 type entry struct {

@@ -19,14 +19,7 @@ const labelRule = "use at most 63 lower-case letters, digits and -, with a lette
 func (d *decoder) validate(u spec.Upgrade) {
 	d.validateHeader("apiVersion", u.APIVersion, spec.APIVersion)
 	d.validateHeader("kind", u.Kind, spec.Kind)
-	switch {
-	case strings.TrimSpace(u.Cluster) == "":
-		d.invalid("cluster", "missing; name the cluster, which in local mode is a kubeconfig context")
-	case len(u.Cluster) > maxClusterBytes:
-		d.invalid("cluster", "longer than %d bytes; give the context a shorter name", maxClusterBytes)
-	case strings.ContainsFunc(u.Cluster, unicode.IsControl):
-		d.invalid("cluster", "%s has a control character; remove it", excerpt.Quoted(u.Cluster))
-	}
+	d.validateClusterName(u.Cluster, "cluster")
 	if len(u.Steps) == 0 {
 		d.invalid("steps", "missing; list at least one terraform, nodes or helm step")
 	}
@@ -50,6 +43,17 @@ func (d *decoder) validate(u spec.Upgrade) {
 		d.validateWindow(w, item("windows", i))
 	}
 	d.validateEachMinor(u)
+}
+
+func (d *decoder) validateClusterName(name, path string) {
+	switch {
+	case strings.TrimSpace(name) == "":
+		d.invalid(path, "missing; name the cluster, which in local mode is a kubeconfig context")
+	case len(name) > maxClusterBytes:
+		d.invalid(path, "longer than %d bytes; give the context a shorter name", maxClusterBytes)
+	case strings.ContainsFunc(name, unicode.IsControl):
+		d.invalid(path, "%s has a control character; remove it", excerpt.Quoted(name))
+	}
 }
 
 // validateName adds the path of a step or a route to named, under its name.
