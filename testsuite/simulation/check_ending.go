@@ -42,6 +42,7 @@ func (s *simulation) doubt() string {
 		case j.run != s.run || kind == harmless:
 		case lost && j.landed && (kind == nodeCommand || kind == apply): // the cluster may show it done
 		case lost && kind == apply && s.run.retries > j.retries:
+		case lost && kind == saving: // it changes nothing in the cluster, so its step only fails
 		case lost:
 			return j.Work.What + " was lost"
 		case kind == undoCommand && j.Error != "":
