@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -24,14 +25,9 @@ func readUpgrade(path string, set []string) (spec.Upgrade, contract.Dir, error) 
 	if err != nil {
 		return spec.Upgrade{}, "", err
 	}
-	file, err := os.Open(path)
+	data, err := readFile(path)
 	if err != nil {
-		return spec.Upgrade{}, "", fmt.Errorf("the upgrade file can't be read: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxRead))
-	if err != nil {
-		return spec.Upgrade{}, "", fmt.Errorf("the upgrade file can't be read: %w", err)
+		return spec.Upgrade{}, "", err
 	}
 	u, err := specfile.DecodeWith(data, params)
 	if err != nil {
@@ -39,6 +35,27 @@ func readUpgrade(path string, set []string) (spec.Upgrade, contract.Dir, error) 
 	}
 	dir, err := sourceDir(path, u)
 	return u, dir, err
+}
+
+// filesRead has the bytes of each path, since a pipe gives them only once.
+var filesRead sync.Map
+
+// readFile gives the same bytes each time that it is called with a path.
+func readFile(path string) ([]byte, error) {
+	if data, known := filesRead.Load(path); known {
+		return data.([]byte), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("the upgrade file can't be read: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxRead))
+	if err != nil {
+		return nil, fmt.Errorf("the upgrade file can't be read: %w", err)
+	}
+	filesRead.Store(path, data)
+	return data, nil
 }
 
 func sourceDir(path string, u spec.Upgrade) (contract.Dir, error) {
