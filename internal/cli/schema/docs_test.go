@@ -2,6 +2,7 @@ package schema
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -18,6 +19,7 @@ var (
 	fenced    = regexp.MustCompile("(?ms)^( *)```([^\n]*)\n(.*?)^ *```")
 	ownHeader = regexp.MustCompile(`(?m)^\W*apiVersion"?: *"?refit/`)
 	isWebhook = regexp.MustCompile(`kind"?: *"?Webhook`)
+	isFleet   = regexp.MustCompile(`kind"?: *"?Fleet`)
 	code      = regexp.MustCompile("`([^`]+)`")
 )
 
@@ -25,12 +27,17 @@ var (
 // neither, such as a CI job, must say so: its fence is ```yaml other.
 func TestEveryFileAndFragmentShownIsValid(t *testing.T) {
 	upgrade, webhook := judges(t)
+	fleet := fleetJudge(t)
 	counts := map[string]int{}
 	whole := func(name, text string) {
-		if isWebhook.MatchString(text) {
+		switch {
+		case isWebhook.MatchString(text):
 			counts["webhook"]++
 			webhook.accepts(t, name, text)
-		} else {
+		case isFleet.MatchString(text):
+			counts["fleet"]++
+			fleet.accepts(t, name, text)
+		default:
 			counts["upgrade"]++
 			upgrade.accepts(t, name, text)
 		}
@@ -66,7 +73,7 @@ func TestEveryFileAndFragmentShownIsValid(t *testing.T) {
 		}
 		return err
 	}))
-	assert.Len(t, counts, 4, "a kind of sample was not found: %v", counts)
+	assert.Len(t, counts, 5, "a kind of sample was not found: %v", counts)
 }
 
 // complete sets a fragment into a whole file, at the outermost place that has all of its fields.
@@ -77,6 +84,13 @@ func complete(t *testing.T, fragment string) string {
 		part = map[string]any{"steps": part}
 	}
 	given, _ := part.(map[string]any)
+	if given["waves"] != nil {
+		file := parseYAML(t, bareFleet).(map[string]any)
+		maps.Copy(file, given)
+		data, err := yaml.Marshal(file)
+		require.NoError(t, err)
+		return string(data)
+	}
 	for _, host := range []struct{ file, path string }{
 		{"steps: [{nodes: {upgrade: {exec: [x]}}}]", ""},
 		{"steps: [{}]", "steps"},
@@ -129,11 +143,17 @@ func TestTheReferenceHasEveryFieldWithItsDefault(t *testing.T) {
 			"snapshot":  "steps.snapshot",
 			"eachMinor": "steps.eachMinor", "soak": "steps.soak",
 		}},
+		{"docs/fleet-file.md", Fleet(), map[string]string{"Top level": "", "A wave": "waves", "A cluster": "waves.clusters"}},
 		{"docs/webhook.md", Webhook(), map[string]string{"Configuration": "", "Routes": "routes", "Events": "routes.events"}},
 	} {
 		data, err := fs.ReadFile(repo, page.name)
 		require.NoError(t, err)
 		missing, heading, inTable := everyField(page.root), "", false
+		if upgrade := page.root.at("upgrade"); upgrade != nil { // its fields have their own page
+			for key := range everyField(upgrade) {
+				delete(missing, key)
+			}
+		}
 		for line := range strings.Lines(string(data)) {
 			cells := strings.Split(line, "|")
 			switch {

@@ -39,7 +39,7 @@ func kindsOtherThan(allowed []spec.ActionKind) (others []string) {
 	return others
 }
 
-// fields has every field of both files, by its struct's name and its own.
+// fields has every field of all the files, by its struct's name and its own.
 var fields = map[string]field{
 	"Upgrade.apiVersion": {text: "The format of this file.", required: true, choices: []string{spec.APIVersion}},
 	"Upgrade.kind":       {text: "What this file is.", required: true, choices: []string{spec.Kind}},
@@ -226,6 +226,21 @@ var fields = map[string]field{
 	"Run.env":     {text: "Extra variables. KUBECONFIG and REFIT_* are reserved."},
 	"Run.timeout": {text: "How long the program may run.", byDefault: `"30m"`},
 	"Run.undo":    {text: "Runs if the command has started and the upgrade then doesn't succeed.", without: onTheWorker},
+
+	"Fleet.apiVersion": {text: "The format of this file.", required: true, choices: []string{spec.APIVersion}},
+	"Fleet.kind":       {text: "What this file is.", required: true, choices: []string{spec.KindFleet}},
+	"Fleet.name":       {text: "Commands take the fleet as fleet/NAME.", required: true, form: labelForm},
+	"Fleet.upgrade":    {text: "What each cluster gets: an upgrade file, less apiVersion, kind and cluster.", required: true, without: words("apiVersion kind cluster")},
+	"Fleet.waves":      {text: "Run in order. Each starts once the one before is done and has soaked.", required: true, most: 50},
+
+	"Wave.name":          {text: "Unique in the fleet.", required: true, form: labelForm},
+	"Wave.clusters":      {text: "Started in order. Each is a name, or a name with params.", required: true, most: 1000},
+	"Wave.approval":      {text: "Asks a person before the wave's first cluster.", byDefault: "false"},
+	"Wave.maxConcurrent": {text: "How many of the wave's clusters are upgraded at once.", byDefault: "1", most: 100},
+	"Wave.soak":          {text: "How long the wave's clusters must stay healthy after the last is done."},
+
+	"FleetCluster.name":   {text: "The cluster's name on its worker. In local mode, a kubeconfig context.", required: true},
+	"FleetCluster.params": {text: "This cluster's values for params that the upgrade declares. They win over --set."},
 
 	"Webhook.apiVersion": {text: "The format of this file.", required: true, choices: []string{spec.APIVersion}},
 	"Webhook.kind":       {text: "What this file is.", required: true, choices: words("Webhook")},

@@ -64,6 +64,10 @@ func specialForm(t reflect.Type, f field) *Schema {
 		return &Schema{AnyOf: []*Schema{list(t, f), value(t.Elem(), f)}}
 	case reflect.TypeFor[spec.BackendConfig]():
 		return &Schema{AnyOf: []*Schema{list(t, f), mapping(text())}}
+	case reflect.TypeFor[spec.UpgradeTemplate]():
+		return object(reflect.TypeFor[spec.Upgrade](), f)
+	case reflect.TypeFor[spec.FleetCluster]():
+		return &Schema{AnyOf: []*Schema{object(t, f), text()}}
 	case reflect.TypeFor[spec.Revision]():
 		return &Schema{AnyOf: []*Schema{object(reflect.TypeFor[spec.RevisionFromOutput](), f), text()}}
 	}

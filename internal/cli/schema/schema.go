@@ -1,4 +1,4 @@
-// Package schema describes the upgrade file and the receiver's configuration as JSON Schema, for editors.
+// Package schema describes the upgrade file, a fleet's file and the receiver's configuration as JSON Schema, for editors.
 // The shape comes from spec's types. The decoder stays the judge: it knows rules that span fields.
 package schema
 
@@ -10,6 +10,8 @@ import (
 
 	"github.com/refit-project/refit/spec"
 )
+
+const draft = "http://json-schema.org/draft-07/schema#"
 
 // Schema is a JSON Schema of draft 7, the newest that every editor reads whole.
 type Schema struct {
@@ -32,6 +34,9 @@ type Schema struct {
 	Others       *others            `json:"additionalProperties,omitempty"`
 	AnyOf        []*Schema          `json:"anyOf,omitempty"`
 	OneOf        []*Schema          `json:"oneOf,omitempty"`
+	If           *Schema            `json:"if,omitempty"`
+	Then         *Schema            `json:"then,omitempty"`
+	Else         *Schema            `json:"else,omitempty"`
 
 	// field is the key in fields of the property that this is, if it is one.
 	field string
@@ -50,6 +55,18 @@ func (o others) MarshalJSON() ([]byte, error) {
 // Upgrade is the schema of the upgrade file.
 func Upgrade() *Schema { return document("refit upgrade file", reflect.TypeFor[spec.Upgrade]()) }
 
+// Fleet is the schema of a fleet's file.
+func Fleet() *Schema { return document("refit fleet file", reflect.TypeFor[spec.Fleet]()) }
+
+// UpgradeOrFleet picks by the file's kind, so that an editor reports the mistakes of that kind alone.
+func UpgradeOrFleet() *Schema {
+	isFleet := &Schema{Required: []string{"kind"}, Properties: map[string]*Schema{"kind": {Enum: []string{spec.KindFleet}}}}
+	return &Schema{
+		Draft: draft, Title: "refit upgrade or fleet file", Type: []string{"object"},
+		If: isFleet, Then: object(reflect.TypeFor[spec.Fleet](), field{}), Else: object(reflect.TypeFor[spec.Upgrade](), field{}),
+	}
+}
+
 // Webhook is the schema of the configuration of refit webhook.
 func Webhook() *Schema {
 	return document("refit webhook configuration", reflect.TypeFor[spec.Webhook]())
@@ -57,7 +74,7 @@ func Webhook() *Schema {
 
 func document(title string, t reflect.Type) *Schema {
 	s := object(t, field{})
-	s.Draft, s.Title = "http://json-schema.org/draft-07/schema#", title
+	s.Draft, s.Title = draft, title
 	return s
 }
 

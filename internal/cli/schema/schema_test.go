@@ -25,6 +25,7 @@ import (
 
 const (
 	upgradeHeader = "apiVersion: refit/v1\nkind: Upgrade\ncluster: prod\n"
+	fleetHeader   = "apiVersion: refit/v1\nkind: Fleet\nname: autumn\n"
 	webhookHeader = "apiVersion: refit/v1\nkind: Webhook\n"
 )
 
@@ -37,15 +38,22 @@ type judge struct {
 
 func judges(t *testing.T) (upgrade, webhook judge) {
 	t.Helper()
-	compile := func(s *Schema) *jsonschema.Schema {
-		compiler := jsonschema.NewCompiler()
-		require.NoError(t, compiler.AddResource("schema.json", asJSON(t, s)))
-		compiled, err := compiler.Compile("schema.json") // which checks it against draft 7
-		require.NoError(t, err)
-		return compiled
-	}
-	return judge{Upgrade(), compile(Upgrade()), func(data []byte) (any, error) { return specfile.Decode(data) }},
-		judge{Webhook(), compile(Webhook()), func(data []byte) (any, error) { return specfile.DecodeWebhook(data) }}
+	return judge{Upgrade(), compile(t, UpgradeOrFleet()), func(data []byte) (any, error) { return specfile.Decode(data) }},
+		judge{Webhook(), compile(t, Webhook()), func(data []byte) (any, error) { return specfile.DecodeWebhook(data) }}
+}
+
+func fleetJudge(t *testing.T) judge {
+	t.Helper()
+	return judge{Fleet(), compile(t, UpgradeOrFleet()), func(data []byte) (any, error) { return specfile.DecodeFleet(data, nil) }}
+}
+
+func compile(t *testing.T, s *Schema) *jsonschema.Schema {
+	t.Helper()
+	compiler := jsonschema.NewCompiler()
+	require.NoError(t, compiler.AddResource("schema.json", asJSON(t, s)))
+	compiled, err := compiler.Compile("schema.json") // which checks it against draft 7
+	require.NoError(t, err)
+	return compiled
 }
 
 func asJSON(t *testing.T, value any) any {
@@ -103,7 +111,7 @@ func everyField(roots ...*Schema) map[string]*Schema {
 }
 
 func TestEveryFieldIsDescribedAndNoOther(t *testing.T) {
-	all := everyField(Upgrade(), Webhook())
+	all := everyField(Upgrade(), Fleet(), Webhook())
 	for key, p := range all {
 		assert.NotEmpty(t, p.Description, "add %s to fields.go, and to the reference page", key)
 	}
@@ -166,6 +174,9 @@ steps:
   - approval: {}
   - run: {exec: [x], undo: {exec: [x]}}
 `
+	bareFleet = fleetHeader + `upgrade: {steps: [{approval: {}}]}
+waves: [{name: a, clusters: [a, {name: b}]}]
+`
 	bareWebhook = webhookHeader + `routes:
   - {name: a, provider: gitlab, secretEnv: A, upgrade: u, events: [{type: pipeline, repository: a/b, branch: main, acceptTests: true}]}
   - {name: b, provider: github, secretEnv: B, upgrade: u, events: [{type: workflow_run, repository: a/b, tag: v, workflow: w, acceptBranchOrTag: true}]}
@@ -188,6 +199,7 @@ func TestDefaultsAreTheDecoders(t *testing.T) {
 			_, isSet := given[name]
 			switch {
 			case !isMap:
+			case p.field == "Fleet.upgrade": // it gets its defaults for each cluster
 			case isSet || p.Properties != nil:
 				compare(p, given[name], got[name])
 			case slices.Contains(derived, p.field) || slices.Contains(derived, s.field+" "+p.field):
@@ -201,7 +213,7 @@ func TestDefaultsAreTheDecoders(t *testing.T) {
 		}
 	}
 	upgrade, webhook := judges(t)
-	for text, j := range map[string]judge{bareUpgrade: upgrade, bareWebhook: webhook} {
+	for text, j := range map[string]judge{bareUpgrade: upgrade, bareFleet: fleetJudge(t), bareWebhook: webhook} {
 		j.accepts(t, "the bare file", text)
 		decoded, _ := j.decode([]byte(text))
 		compare(j.schema, parseYAML(t, text), asJSON(t, decoded))
@@ -217,20 +229,23 @@ func TestBoundsAreTheDecoders(t *testing.T) {
 	const steps = "\nsteps: [{approval: {}}]"
 	// In each file, ITEMS stands for a list of the item, with its index for #.
 	lists := map[string][2]string{
-		"Upgrade.steps":   {"steps: ITEMS", "{approval: {}}"},
-		"EachMinor.steps": {"version: v1.34\nsteps: [{eachMinor: {steps: ITEMS}}]", "{approval: {}}"},
-		"Upgrade.windows": {"windows: ITEMS" + steps, `{start: "1:00", end: "2:00"}`},
-		"Upgrade.waive":   {"waive: ITEMS" + steps, "node-not-ready node n#"},
-		"Validate.checks": {"validate: {checks: ITEMS}" + steps, "{name: c#, exec: [x]}"},
-		"Check.when":      {"validate: {checks: [{name: c, exec: [x], when: ITEMS}]}" + steps, "end"},
-		"Nodes.hooks":     {nodes("hooks: ITEMS"), "{at: afterDrain, run: {exec: [x]}}"},
-		"Drain.ignore":    {nodes("drain: {ignore: ITEMS}"), "a=#"},
-		"Drain.waitFor":   {nodes("drain: {waitFor: ITEMS}"), "a=#"},
-		"Drain.evict":     {nodes("drain: {evict: ITEMS}"), "a=#"},
-		"Helm.releases":   {"steps: [{helm: {releases: ITEMS}}]", "{name: r#, namespace: a, chart: ./a}"},
-		"Retry.attempts":  {"steps: [{terraform: {dir: a, retry: {attempts: COUNT}}}]"},
-		"Webhook.routes":  {"routes: ITEMS", "{name: r#, provider: bearer, secretEnv: A, upgrade: u}"},
-		"Route.events":    {"routes: [{name: r, provider: github, secretEnv: A, upgrade: u, events: ITEMS}]", "{type: push, repository: a/b, tag: t#}"},
+		"Upgrade.steps":      {"steps: ITEMS", "{approval: {}}"},
+		"EachMinor.steps":    {"version: v1.34\nsteps: [{eachMinor: {steps: ITEMS}}]", "{approval: {}}"},
+		"Upgrade.windows":    {"windows: ITEMS" + steps, `{start: "1:00", end: "2:00"}`},
+		"Upgrade.waive":      {"waive: ITEMS" + steps, "node-not-ready node n#"},
+		"Validate.checks":    {"validate: {checks: ITEMS}" + steps, "{name: c#, exec: [x]}"},
+		"Check.when":         {"validate: {checks: [{name: c, exec: [x], when: ITEMS}]}" + steps, "end"},
+		"Nodes.hooks":        {nodes("hooks: ITEMS"), "{at: afterDrain, run: {exec: [x]}}"},
+		"Drain.ignore":       {nodes("drain: {ignore: ITEMS}"), "a=#"},
+		"Drain.waitFor":      {nodes("drain: {waitFor: ITEMS}"), "a=#"},
+		"Drain.evict":        {nodes("drain: {evict: ITEMS}"), "a=#"},
+		"Helm.releases":      {"steps: [{helm: {releases: ITEMS}}]", "{name: r#, namespace: a, chart: ./a}"},
+		"Retry.attempts":     {"steps: [{terraform: {dir: a, retry: {attempts: COUNT}}}]"},
+		"Fleet.waves":        {"waves: ITEMS", "{name: w#, clusters: [c#]}"},
+		"Wave.clusters":      {"waves: [{name: a, clusters: ITEMS}]", "c#"},
+		"Wave.maxConcurrent": {"waves: [{name: a, clusters: [a], maxConcurrent: COUNT}]"},
+		"Webhook.routes":     {"routes: ITEMS", "{name: r#, provider: bearer, secretEnv: A, upgrade: u}"},
+		"Route.events":       {"routes: [{name: r, provider: github, secretEnv: A, upgrade: u, events: ITEMS}]", "{type: push, repository: a/b, tag: t#}"},
 	}
 	for key, f := range fields {
 		if f.most == 0 {
@@ -240,6 +255,9 @@ func TestBoundsAreTheDecoders(t *testing.T) {
 		j, header := upgrade, upgradeHeader
 		if strings.HasPrefix(lists[key][0], "routes") {
 			j, header = webhook, webhookHeader
+		}
+		if strings.HasPrefix(lists[key][0], "waves") {
+			j, header = fleetJudge(t), fleetHeader+"upgrade: {steps: [{approval: {}}]}\n"
 		}
 		file := func(count int) string {
 			items := make([]string, count)
@@ -293,6 +311,15 @@ func TestTypicalMistakesAreInvalid(t *testing.T) {
 	} {
 		require.Contains(t, bareUpgrade, change[0])
 		upgrade.rejects(t, strings.Replace(bareUpgrade, change[0], change[1], 1))
+	}
+	fleet := fleetJudge(t)
+	for _, change := range [][2]string{
+		{"name: autumn\n", ""}, {"autumn", "Autumn"}, {"upgrade: {", "upgrade: {cluster: a, "}, {"{approval: {}}", "{aproval: {}}"},
+		{"[a, {name: b}]", "[]"}, {"[a, {name: b}]", "a"}, {"{name: b}", "{nam: b}"}, {"{name: b}", "{name: b, params: [a]}"},
+		{"{name: a, ", "{"}, {"{name: a, ", "{name: a, soak: 1d, "}, {"{name: a, ", "{name: a, maxConcurrent: 0, "},
+	} {
+		require.Contains(t, bareFleet, change[0])
+		fleet.rejects(t, strings.Replace(bareFleet, change[0], change[1], 1))
 	}
 	for _, change := range [][2]string{
 		{"gitlab", "gitea"}, {"secretEnv: A, ", ""}, {"secretEnv", "secret"}, {"secretEnv: A", "secretEnv: A, secretFile: a"},
