@@ -46,7 +46,8 @@ func (s *set) runRemote(ctx context.Context, l launch, describe func() (action.C
 	if err != nil {
 		return contract.Outcome{}, err
 	}
-	work, err := action.Open(ctx, c.Action.Kind(), c.Complete(task))
+	task = c.Complete(task)
+	work, err := action.Open(ctx, c.Action.Kind(), task)
 	if err != nil {
 		return contract.Outcome{}, err
 	}
@@ -55,7 +56,8 @@ func (s *set) runRemote(ctx context.Context, l launch, describe func() (action.C
 		now, found, err := s.Entry(ctx, l.Run, l.WorkInput.Work, func(*contract.Work) {})
 		return !found || now.Over, err
 	}
-	state, err := remote.Launch{Work: work, Timeout: time.Duration(c.Action.Timeout), Entry: entry, Marked: marked, Settled: settled, Assign: func(w contract.Work) error {
+	looked := s.KeepOutput(l.Run, entry, work, task)
+	state, err := remote.Launch{Work: work, Timeout: time.Duration(c.Action.Timeout), Entry: entry, Marked: marked, Settled: settled, Looked: looked, Assign: func(w contract.Work) error {
 		if !l.undoing {
 			if err := s.mayGoOn(ctx, l.Run); err != nil {
 				return err

@@ -21,6 +21,8 @@ const sshDropped = 255
 // launch is how to start one piece of work.
 type launch struct {
 	contract.WorkInput
+	// step and node are what refit logs finds it by. Unlike Node, this one needs no mark.
+	step, node string
 	// undoing work starts when the run may no longer go on.
 	undoing bool
 	// assign records the work in its mark, and returns the entry that stands.
@@ -104,5 +106,6 @@ func (s *set) start(ctx context.Context, l launch, work contract.Work) (contract
 		return work, err
 	}
 	job.Key, job.What, job.Cluster, job.NotAfter = work.Key, work.What, s.Cluster.Name, notAfter
+	job.Log = l.LogLabel(work, l.step, l.node)
 	return work, s.Folder.Start(ctx, job)
 }

@@ -27,6 +27,7 @@ func (s *set) startRoll(ctx context.Context, in contract.StartRollInput) (contra
 	nodes := managed.Watch(ctx, s.Cluster, in.Group.Selection)
 	out, err := s.runAction(ctx, launch{
 		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Work()}, assign: s.inStep(ctx, in.Run),
+		step:  in.Spec.Name,
 		watch: func() { await.Say(ctx, nodes.Progress()) },
 	}, func() (action.Call, error) {
 		c := action.Call{Action: *in.Spec.Nodes.Upgrade.Managed.Start, Dir: in.Dir, Version: in.Version, Downgrade: in.Spec.Downgrades()}

@@ -20,6 +20,7 @@ func (s *set) upgradeNode(ctx context.Context, in contract.NodeInput) (contract.
 	}
 	out, err := s.runAction(ctx, launch{
 		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Work(), Node: in.Node.Name, Fence: in.Fence},
+		step:      in.Step, node: in.Node.Name,
 		assign: func(w contract.Work) (contract.Work, error) {
 			h := s.hold(in)
 			h.Removes = in.Spec.Expect.Has(spec.ExpectReplaced)
@@ -40,6 +41,7 @@ func (s *set) upgradeNode(ctx context.Context, in contract.NodeInput) (contract.
 func (s *set) runHook(ctx context.Context, in contract.HookInput) (contract.Outcome, error) {
 	hook := in.Spec.Hooks[in.Index]
 	l := launch{WorkInput: contract.WorkInput{Run: in.Run, Work: in.Work(), Node: in.NodeInput.Node.Name, Fence: in.Fence}}
+	l.step, l.node = in.Step, in.NodeInput.Node.Name
 	l.assign = func(w contract.Work) (contract.Work, error) {
 		if hook.Undo != nil {
 			if err := s.Lock(in.Run).AddUndo(ctx, in.Seq, in.Undo()); err != nil {

@@ -21,6 +21,7 @@ func (s *set) listVacancies(ctx context.Context, in contract.NodesInput) ([]cont
 func (s *set) addNode(ctx context.Context, in contract.NodeInput) (contract.Outcome, error) {
 	out, err := s.runAction(ctx, launch{
 		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Addition(), Node: in.Node.Name, Fence: in.Fence},
+		step:      in.Step, node: in.Node.Name,
 		assign: func(w contract.Work) (contract.Work, error) {
 			recorded, err := s.hold(in).Follow(ctx, w)
 			if err == nil {

@@ -18,7 +18,7 @@ var errNotDue = errors.New("another settle has dealt with the undo")
 
 func (s *set) runCommand(ctx context.Context, in contract.StepInput) (contract.Outcome, error) {
 	return s.runAction(ctx, launch{
-		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Command()},
+		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Command()}, step: in.Spec.Name,
 		assign: func(w contract.Work) (contract.Work, error) {
 			if in.Spec.Run.Undo != nil {
 				if err := s.Lock(in.Run).AddUndo(ctx, in.Seq, in.Undo()); err != nil {
@@ -45,7 +45,7 @@ func (s *set) runUndo(ctx context.Context, in contract.UndoInput) (contract.Outc
 		return s.putOff(ctx, in, err)
 	}
 	out, err := s.runAction(ctx, launch{
-		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Undo.Work}, undoing: true,
+		WorkInput: contract.WorkInput{Run: in.Run, Work: in.Undo.Work}, undoing: true, step: in.Undo.Step, node: in.Undo.Node,
 		assign: func(w contract.Work) (contract.Work, error) {
 			standing, due, err := s.Lock(in.Run).AssignUndo(ctx, w)
 			if err == nil && !due {

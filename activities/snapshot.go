@@ -32,7 +32,7 @@ func (s *set) placeSnapshot(ctx context.Context, in contract.StepInput) (place c
 }
 
 func (s *set) takeSnapshot(ctx context.Context, in contract.SnapshotInput) (contract.Outcome, error) {
-	l := launch{WorkInput: contract.WorkInput{Run: in.Run, Work: in.Work()}, assign: s.inStep(ctx, in.Run)}
+	l := launch{WorkInput: contract.WorkInput{Run: in.Run, Work: in.Work()}, assign: s.inStep(ctx, in.Run), step: in.Spec.Name, node: in.Place.Node}
 	out, err := s.runAction(ctx, l, func() (c action.Call, err error) {
 		c = action.Call{Action: snapshot.Action(*in.Spec.Snapshot, in.Place), Dir: in.Dir, Version: in.Version}
 		c.NodeEnv, err = s.nodeEnv(ctx, in.Place.Node, "")

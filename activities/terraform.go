@@ -68,7 +68,7 @@ func (s *set) assignApply(ctx context.Context, run contract.Run, w contract.Work
 
 func (s *set) runTerraform(ctx context.Context, in contract.TerraformInput, work contract.Work, l launch) (contract.Outcome, contract.WorkResult, terraform.Progress, error) {
 	stream := terraform.Stream{Path: s.Folder.OutputFile(work.Key)}
-	l.WorkInput = contract.WorkInput{Run: in.Run, Work: work}
+	l.WorkInput, l.step = contract.WorkInput{Run: in.Run, Work: work}, in.Spec.Name
 	l.job = func() (runner.Job, error) { return s.terraformJob(ctx, in, work) }
 	own, nodes, undrained := "", func() string { return "" }, func(context.Context) []string { return nil }
 	if work.Key == in.Apply().Key { // a provider may roll its nodes inside it

@@ -27,6 +27,7 @@ type clusterWorker struct {
 
 func startClusterWorker(ctx context.Context, target cleanup.Undoer, temporal runlookup.Temporal, root contract.Dir) (_ *clusterWorker, err error) {
 	options := sdk.Options{
+		Identity: identity(target.Folder.ID),
 		// A cancel reaches an activity only in the reply to a heartbeat.
 		MaxHeartbeatThrottleInterval: time.Second,
 		// A dead worker's cached workflows move on quickly, and a frozen one's
@@ -37,11 +38,11 @@ func startClusterWorker(ctx context.Context, target cleanup.Undoer, temporal run
 		WorkerStopTimeout: 365 * 24 * time.Hour,
 	}
 	s := &clusterWorker{Undoer: target, shared: sdk.New(temporal.Client, spec.TaskQueue(target.Cluster.Name), options)}
-	options.DisableWorkflowWorker = true
 	s.folder = sdk.New(temporal.Client, contract.FolderQueue(target.Cluster.Name, target.Folder.ID), options)
 	workflows.Register(s.shared)
 	activities.Register(s.shared, target, temporal, root)
 	activities.Register(s.folder, target, temporal, root)
+	serveLogs(s.folder, target)
 
 	if s.leave, err = target.Folder.Attend(target.Cluster.Name); err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (u Undoer) StopRemote(ctx context.Context, in contract.WorkInput, task remo
 	if !entry.Over {
 		work, err := action.Open(ctx, spec.ActionKind(entry.Remote.Kind), task)
 		if err == nil {
-			state, err = remote.Stop(ctx, work, entry)
+			state, err = remote.Stop(ctx, work, entry, u.KeepOutput(in.Run, entry, work, task))
 		}
 		if err != nil {
 			return contract.Outcome{}, err
@@ -85,6 +85,14 @@ func (u Undoer) StopRemote(ctx context.Context, in contract.WorkInput, task remo
 		state.Phase = remote.Forbidden
 	}
 	return state.Outcome(), u.EndRemote(ctx, in, task)
+}
+
+// KeepOutput returns what copies remote work's output to the state folder. That is nil if the secrets to hide in it aren't known.
+func (u Undoer) KeepOutput(run contract.Run, entry contract.Work, work remote.Work, task remote.Task) func(context.Context, remote.State) {
+	if task.Action == nil || u.Folder == nil {
+		return nil
+	}
+	return u.Folder.Logs().Copier(run.LogLabel(entry, entry.Remote.Step, entry.Remote.Node), work, task).Look
 }
 
 // settledMeanwhile tells work that another settle has removed from work that is lost. A mark that went with its node shows nothing.

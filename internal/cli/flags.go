@@ -126,7 +126,7 @@ func (o *output) progress() *os.File {
 // document is each type that a command prints as JSON.
 type document interface {
 	spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult |
-		steered | draft.Result | buildInfo | *schema.Schema
+		[]spec.PastRun | steered | draft.Result | buildInfo | *schema.Schema
 }
 
 // show prints a command's result: the value if JSON was asked for, and otherwise the page.

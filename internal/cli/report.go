@@ -5,11 +5,9 @@ import (
 
 	"github.com/refit-project/refit/internal/cli/session"
 	"github.com/refit-project/refit/internal/view"
-	"github.com/refit-project/refit/starter"
 )
 
 func reportCommand() *cobra.Command {
-	var runID string
 	cmd := &cobra.Command{
 		Use:   "report CLUSTER",
 		Short: "Show what an upgrade changed, undid and left, who approved, and where the time went",
@@ -18,21 +16,15 @@ the time went. A run that has ended needs no worker. Exits 0 however the run end
 		Example: "  refit report prod-eu\n  refit report prod-eu --output markdown >>\"$GITHUB_STEP_SUMMARY\"",
 		Args:    oneArgument,
 	}
-	out, settings := addOutput(cmd, "markdown"), addSettings(cmd)
-	cmd.Flags().StringVar(&runID, "run", "", "the run ID of an earlier upgrade")
+	out, settings, runID := addOutput(cmd, "markdown"), addSettings(cmd), addRun(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruption(cmd.Context())
 		defer stop()
-		s, run, err := session.FindRun(ctx, *settings, args[0])
+		s, run, err := session.ChosenRun(ctx, *settings, args[0], *runID)
 		if err != nil {
 			return err
 		}
 		defer s.Close()
-		if runID != "" && runID != run.RunID {
-			if run, err = starter.FindRun(ctx, s.Client, run.Cluster, runID); err != nil {
-				return err
-			}
-		}
 		if err := s.AnswerFor(ctx, run); err != nil {
 			return err
 		}

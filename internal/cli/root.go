@@ -49,6 +49,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 	}
 	group("Upgrade:", changesNothing(initCommand()), changesNothing(planCommand()), runCommand(), changesNothing(revertCommand()))
 	group("Watch and recover:", changesNothing(statusCommand()), changesNothing(reportCommand()), changesNothing(uiCommand()), cancelCommand(), repairCommand())
+	group("Look back:", changesNothing(historyCommand()), changesNothing(logsCommand()))
 	group("Steer:", steerCommands()...)
 	group("Serve:", workerCommand(), webhookCommand(), wardenCommand())
 	root.AddCommand(changesNothing(guardCommand()), changesNothing(schemaCommand()), changesNothing(versionCommand()))

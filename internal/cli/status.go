@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,12 +21,15 @@ list the running upgrades. Exits 0 however the run is going.`,
 		Example: "  refit status prod-eu\n  refit status prod-eu --output json\n  refit status",
 		Args:    arguments(0, 1, "one cluster or none"),
 	}
-	out, settings := addOutput(cmd), addSettings(cmd)
+	out, settings, runID := addOutput(cmd), addSettings(cmd), addRun(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruption(cmd.Context())
 		defer stop()
 		if len(args) == 1 {
-			return showStatus(ctx, *settings, args[0], out)
+			return showStatus(ctx, *settings, args[0], *runID, out)
+		}
+		if *runID != "" {
+			return errors.New("--run needs the run's cluster. Use: refit status CLUSTER --run ID")
 		}
 		all, err := session.Running(ctx, *settings)
 		if err != nil {
@@ -36,8 +40,8 @@ list the running upgrades. Exits 0 however the run is going.`,
 	return cmd
 }
 
-func showStatus(ctx context.Context, settings session.Settings, cluster string, out *output) error {
-	s, run, err := session.FindRun(ctx, settings, cluster)
+func showStatus(ctx context.Context, settings session.Settings, cluster, runID string, out *output) error {
+	s, run, err := session.ChosenRun(ctx, settings, cluster, runID)
 	if err != nil {
 		return err
 	}

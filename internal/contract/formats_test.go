@@ -38,6 +38,11 @@ type otherRoots struct {
 	Result StateRecord[WorkResult]
 	Ports  LocalPorts
 
+	ListLogs ListLogs
+	LogList  LogList
+	ReadLog  ReadLog
+	LogPage  LogPage
+
 	Heartbeat   Heartbeat
 	Window      WindowOpening
 	ChildResult Result

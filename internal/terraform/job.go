@@ -4,6 +4,8 @@ package terraform
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"time"
@@ -33,7 +35,12 @@ type Job struct {
 	Key string `json:"key,omitempty"`
 	// Consent is what has been approved so far.
 	Consent contract.Consent `json:"consent,omitzero"`
+
+	log io.Writer
 }
+
+// LogTo has Run tell what Terraform does.
+func (j *Job) LogTo(log io.Writer) { j.log = log }
 
 // Outcome is a job's result, and what only a preview needs.
 type Outcome struct {
@@ -77,7 +84,7 @@ func (j Job) Run(ctx context.Context, scratch string, output, _ *os.File, secret
 	defer runtime.UnlockOSThread()
 	ctx, cancel := withTimeout(ctx, j.Spec)
 	defer cancel()
-	s := &session{Job: j, scratch: scratch, output: &recorder{file: output}, secrets: secrets}
+	s := &session{Job: j, scratch: scratch, output: &recorder{file: output, narrator: narrator{to: j.log, secrets: secrets}}, secrets: secrets}
 	defer s.output.flush()
 	err := s.prepare()
 	switch {
@@ -89,6 +96,9 @@ func (j Job) Run(ctx context.Context, scratch string, output, _ *os.File, secret
 		err = s.apply(ctx)
 	default:
 		err = s.plan(ctx, cacheOf(ctx, j.Spec))
+	}
+	if err != nil && j.log != nil && len(s.output.command.errors) == 0 { // no event has told it, as after a failed init
+		_, _ = fmt.Fprintln(j.log, err)
 	}
 	return contract.WorkResult{Terraform: s.out.TerraformResult}, err
 }

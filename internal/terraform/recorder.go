@@ -17,10 +17,13 @@ type recorder struct {
 	// stored is how much of the rest is in the file, and late has what came after that.
 	stored int
 	late   capped.End
+
+	narrator narrator
 }
 
 // Write never fails: the library would stop reading, and Terraform would hang in mid-apply.
 func (r *recorder) Write(line []byte) (int, error) {
+	r.narrator.tell(line)
 	var e event
 	switch {
 	case json.Unmarshal(line, &e) == nil && r.job.take(e):

@@ -58,7 +58,7 @@ func TestTerminatedSSHIsAwaited(t *testing.T) {
 	m := sshd.Start(t)
 	worker := s.serve()
 	s.pause("worker-1")
-	run := s.start("run", s.upgrade("nodes: {upgrade: "+sshAction(m, s.announce("$REFIT_NODE")+"echo ended >end")+"}"))
+	run := s.start("run", s.upgrade("nodes: {upgrade: "+sshAction(m, s.announce("$REFIT_NODE")+"echo ended >end; echo last words")+"}"))
 	run.awaitStart("worker-1")
 	var step spec.StepStatus
 	run.await("the IDs of its workflows", func() error {
@@ -81,6 +81,7 @@ func TestTerminatedSSHIsAwaited(t *testing.T) {
 
 	s.await("the repair", s.held)
 	wantEqual(t, "what the script wrote last", m.Read("end"), "ended\n")
+	s.laptop().logs().wantOutput("last words")
 	s.wantStarted("worker-1")
 	s.wantNoScripts(m)
 }

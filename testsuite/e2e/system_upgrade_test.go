@@ -52,6 +52,7 @@ func TestAPlanOutlivesItsWorkerAndProvesNoVersion(t *testing.T) {
 	run.wantSettled(1).wantOutput("node worker-2: pod system-upgrade/", "exited with status 1", "no k3s is running on this host")
 	s.awaitNoPlans(controller)
 	s.record("system-upgrade")
+	s.logs("--node", "worker-2").wantOutput("no k3s is running on this host", "Ended with an error")
 
 	run = s.start("run", s.upgrade("validate: {timeout: 5s}\n"+fmt.Sprintf(step, "worker-3")))
 	s.endPod(run.awaitPod("worker-2"), 0)

@@ -2,6 +2,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,12 @@ type Command struct {
 	Env        []string      `json:"env"`
 	Kubeconfig []byte        `json:"kubeconfig"`
 	Timeout    time.Duration `json:"timeout"`
+
+	log io.Writer
 }
+
+// LogTo has Run copy the output.
+func (c *Command) LogTo(log io.Writer) { c.log = log }
 
 // Program finds the command's executable: under dir if its name has a slash,
 // and on PATH otherwise.
@@ -53,7 +59,7 @@ func (c Command) OutlivesRunner() (timeout time.Duration, outlives bool) { retur
 // Run runs the command to its end or its timeout, which ends its whole process group.
 // It can't be stopped sooner: half an upgrade is worse than a whole one.
 func (c Command) Run(_ context.Context, scratch string, output, alive *os.File, secrets redact.Secrets) (result contract.WorkResult, err error) {
-	stored := &storedOutput{file: output}
+	stored := &storedOutput{file: output, log: cmp.Or(c.log, io.Discard)}
 	if pipe, finish := capture(stored, output); pipe != nil {
 		err = c.run(scratch, pipe, alive)
 		finish()

@@ -25,6 +25,7 @@ const (
 type storedOutput struct {
 	mu   sync.Mutex
 	file *os.File
+	log  io.Writer
 	end  capped.End
 	// size is the file's, had every write succeeded.
 	size   int64
@@ -39,6 +40,7 @@ func (o *storedOutput) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	_, _ = o.end.Write(p)
+	_, _ = o.log.Write(p)
 	if o.store(p); o.size > 3*capped.Part {
 		o.dropMiddle()
 	}
@@ -78,7 +80,7 @@ func (o *storedOutput) readBack() {
 		return
 	}
 	defer file.Close()
-	_, _ = io.Copy(&o.end, file)
+	_, _ = io.Copy(io.MultiWriter(&o.end, o.log), file)
 }
 
 // quote is for after close. The end is whole in memory, so no secret is split by the file's gap.

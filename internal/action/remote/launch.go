@@ -29,12 +29,17 @@ type Launch struct {
 	Assign func(contract.Work) error
 	// Settled, unless nil, reports whether a settle has finished with the entry.
 	Settled func(context.Context) (bool, error)
+	// Looked, unless nil, is told of the work each time it is found running, and of its end.
+	Looked func(context.Context, State)
 }
 
 // Run starts the work or finds it again, and waits for its end. The phase is then
 // Ended, Forbidden or Missing. The end of ctx leaves it running.
 func (l Launch) Run(ctx context.Context) (State, error) {
 	state, err := l.run(ctx)
+	if err == nil && !l.Entry.Over && l.Looked != nil {
+		l.Looked(ctx, state)
+	}
 	if ctx.Err() != nil && l.Entry.Deadline.IsZero() && l.Settled != nil {
 		l.removeIfLate(ctx)
 	}
@@ -64,7 +69,7 @@ func (l *Launch) run(ctx context.Context) (State, error) {
 			return State{}, err
 		}
 	}
-	return watch(ctx, l.Work, &l.Entry.Deadline, func() error {
+	return watch(ctx, l.Work, &l.Entry.Deadline, l.Looked, func() error {
 		armed := l.Entry
 		armed.Deadline = l.deadline()
 		if err := l.Assign(armed); err != nil {
@@ -102,18 +107,21 @@ func (l Launch) deadline() time.Time {
 	return time.Now().Add(l.Timeout + overdueAfter).UTC().Truncate(time.Second)
 }
 
-// Stop forbids work that hasn't started, and waits for any that has.
-func Stop(ctx context.Context, w Work, entry contract.Work) (State, error) {
+// Stop forbids work that hasn't started, and waits for any that has. Looked is as in a Launch.
+func Stop(ctx context.Context, w Work, entry contract.Work, looked func(context.Context, State)) (State, error) {
 	if entry.Deadline.IsZero() {
 		return State{Phase: Forbidden}, nil
 	}
 	forbidden := false
-	state, err := watch(ctx, w, &entry.Deadline, func() error {
+	state, err := watch(ctx, w, &entry.Deadline, looked, func() error {
 		forbidden = true
 		return w.Forbid(ctx)
 	})
 	if forbidden && state.Phase == Missing {
 		state.Phase = Forbidden
+	}
+	if err == nil && looked != nil {
+		looked(ctx, state)
 	}
 	return state, err
 }
@@ -127,7 +135,7 @@ func Probe(ctx context.Context, w Work, timeout time.Duration) (State, error) {
 }
 
 // watch calls prepared whenever it finds the work so. The deadline is zero until the work is armed.
-func watch(ctx context.Context, w Work, deadline *time.Time, prepared func() error) (State, error) {
+func watch(ctx context.Context, w Work, deadline *time.Time, running func(context.Context, State), prepared func() error) (State, error) {
 	for pause := firstLook; ; pause = min(pause*3/2, slowestLook) {
 		state, err := w.Inspect(ctx)
 		switch {
@@ -146,6 +154,9 @@ func watch(ctx context.Context, w Work, deadline *time.Time, prepared func() err
 				return State{}, err
 			}
 			await.Say(ctx, state.Waiting)
+			if running != nil {
+				running(ctx, state)
+			}
 		}
 		if err := await.Sleep(ctx, pause); err != nil {
 			return State{}, err

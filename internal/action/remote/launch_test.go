@@ -73,7 +73,7 @@ func TestWorkThatAWardenKeptFromStartingIsNotTakenForLost(t *testing.T) {
 	lifted := func(contract.Work) error { return fault.Interruptedf("it has released the node") }
 
 	_, err := Launch{Work: work, Entry: overdue, Marked: true, Assign: lifted}.Run(t.Context())
-	state, _ := Stop(t.Context(), work, overdue)
+	state, _ := Stop(t.Context(), work, overdue, nil)
 
 	assert.ErrorIs(t, err, fault.ErrInterrupted)
 	assert.Equal(t, Forbidden, state.Phase)
@@ -118,7 +118,7 @@ func TestStop(t *testing.T) {
 		"out of reach for good":  {found: Unreachable, entry: overdue, want: Missing},
 	} {
 		work := &target{phase: tc.found}
-		state, err := Stop(t.Context(), work, tc.entry)
+		state, err := Stop(t.Context(), work, tc.entry, nil)
 		assert.NoError(t, err, name)
 		assert.Equal(t, tc.want, state.Phase, name)
 		assert.Equal(t, tc.log, strings.Join(work.log, " "), name)

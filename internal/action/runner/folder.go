@@ -25,13 +25,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/refit-project/refit/internal/action/worklog"
 	"github.com/refit-project/refit/internal/base/atomicfile"
 	"github.com/refit-project/refit/internal/base/writable"
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/source"
 )
 
-// Ended work is kept this long, for people to read its output.
+// Ended work is kept this long, with its unredacted output. Its log stays longer.
 const keepFor = 30 * 24 * time.Hour
 
 // Folder is a state folder.
@@ -104,6 +105,9 @@ func (f *Folder) DataDir(cluster, owner, step string) string {
 // OutputFile has what the work with that key has printed so far.
 func (f *Folder) OutputFile(key string) string { return f.work(key).file("output") }
 
+// Logs has the redacted output of work, wherever that ran.
+func (f *Folder) Logs() worklog.Store { return worklog.Store(filepath.Join(f.path, "logs")) }
+
 // RemovePlanFiles deletes the plans that a step has made and not applied. RemovePlans gets those that it misses.
 func (f *Folder) RemovePlanFiles(cluster, owner string) {
 	dir := filepath.Join(f.plans(cluster), owner)
@@ -132,7 +136,7 @@ func (f *Folder) RemovePlans(cluster, owner string) error {
 
 // Prune deletes the records of work that ended long ago.
 func (f *Folder) Prune() error {
-	return f.each(func(w workDir) error {
+	err := f.each(func(w workDir) error {
 		if info, err := os.Stat(string(w)); err != nil || time.Since(info.ModTime()) < keepFor {
 			return nil //nolint:nilerr // another worker may have just pruned it
 		}
@@ -141,6 +145,7 @@ func (f *Folder) Prune() error {
 		}
 		return os.RemoveAll(string(w))
 	})
+	return errors.Join(err, f.Logs().Prune())
 }
 
 // Busy reports whether any work for a cluster is running.

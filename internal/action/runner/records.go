@@ -19,6 +19,8 @@ func (w workDir) file(name string) string { return filepath.Join(string(w), name
 
 func (w workDir) name() string { return filepath.Base(string(w)) }
 
+func (w workDir) folder() *Folder { return &Folder{path: filepath.Dir(filepath.Dir(string(w)))} }
+
 // scratch holds what must not outlive the work: a kubeconfig, variables, a spent plan.
 func (w workDir) scratch() string { return w.file("scratch") }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/refit-project/refit/internal/contract"
@@ -55,8 +54,7 @@ func (w workDir) trimOutputs() {
 		fs.FileInfo
 	}
 	var outputs []output
-	folder := Folder{path: filepath.Dir(filepath.Dir(string(w)))}
-	_ = folder.each(func(other workDir) error {
+	_ = w.folder().each(func(other workDir) error {
 		if info, err := os.Stat(other.file("output")); err == nil && info.Size() > smallOutput {
 			outputs = append(outputs, output{other, info})
 		}

@@ -93,6 +93,11 @@ func (w workDir) do(ctx context.Context, job Job, alive *os.File) (result contra
 		w.awaitStop(ctx)
 		interrupt()
 	}()
+	if task, logs := job.Task.(Logging); logs && job.Log.RunID != "" {
+		log := w.folder().Logs().Begin(job.Log, job.Secrets)
+		task.LogTo(log)
+		defer func() { log.Close(err != nil) }()
+	}
 	return job.Task.Run(ctx, w.scratch(), output, alive, job.Secrets)
 }
 
@@ -117,6 +122,8 @@ type Job struct {
 	NotAfter time.Time `json:"notAfter"`
 	// Secrets are hidden wherever the result quotes the work's output.
 	Secrets redact.Secrets `json:"secrets,omitempty"`
+	// Log says whose work it is, for refit logs.
+	Log contract.LogLabel `json:"log,omitzero"`
 	// Task is one more field of the JSON, named for its kind.
 	Task Task `json:"-"`
 }
@@ -133,8 +140,14 @@ type Task interface {
 	Run(ctx context.Context, scratch string, output, alive *os.File, secrets redact.Secrets) (contract.WorkResult, error)
 }
 
+// Logging is a Task that has something to say in refit logs.
+type Logging interface {
+	// LogTo is called before Run. The log redacts what it is given, and takes no write after Run has returned.
+	LogTo(io.Writer)
+}
+
 func (j Job) encode() ([]byte, error) {
-	return json.Marshal(map[string]any{"key": j.Key, "cluster": j.Cluster, "notAfter": j.NotAfter, "secrets": j.Secrets, j.Task.Kind(): j.Task})
+	return json.Marshal(map[string]any{"key": j.Key, "cluster": j.Cluster, "notAfter": j.NotAfter, "secrets": j.Secrets, "log": j.Log, j.Task.Kind(): j.Task})
 }
 
 // decodeJob fills in the one of kinds that the job is of.

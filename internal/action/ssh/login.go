@@ -129,7 +129,7 @@ func (l Login) ssh(ctx context.Context, timeout time.Duration, input string, res
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var stdout, stderr capped
+	var stdout, stderr bounded
 	cmd := exec.CommandContext(ctx, "ssh", append(args, rest...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = strings.NewReader(input), &stdout, &stderr, 5*time.Second
 	if _, err := os.Stat(string(l.Dir)); err == nil {
@@ -159,10 +159,10 @@ func (l Login) ssh(ctx context.Context, timeout time.Duration, input string, res
 	return "", err
 }
 
-// capped drops what a node says past maxOutput.
-type capped []byte
+// bounded drops what a node says past maxOutput.
+type bounded []byte
 
-func (c *capped) Write(p []byte) (int, error) {
+func (c *bounded) Write(p []byte) (int, error) {
 	*c = append(*c, p[:min(len(p), maxOutput-len(*c))]...)
 	return len(p), nil
 }

@@ -23,8 +23,8 @@ type work struct {
 	task  remote.Task
 	login Login
 	host  string
-	// running is true if the last look found it so.
-	running bool
+	// last is the answer to the last look.
+	last reply
 }
 
 // Open returns a task's work. Without the action there is no way onto the node, and the work counts as missing.
@@ -85,11 +85,11 @@ func (w *work) Inspect(ctx context.Context) (remote.State, error) {
 		return remote.State{Phase: remote.Missing}, nil
 	}
 	r := request{verb: "inspect"}
-	if w.running {
+	if w.last.word == "running" {
 		r.number = watchSeconds
 	}
 	got, err := w.call(ctx, r)
-	w.running = got.word == "running"
+	w.last = got
 	switch {
 	case ctx.Err() != nil:
 		return remote.State{}, ctx.Err()

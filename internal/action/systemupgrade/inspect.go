@@ -78,6 +78,10 @@ func (w *work) mayRepeat() remote.State {
 	return remote.State{Phase: remote.Running, Waiting: fmt.Sprintf("the Job of %s has failed, and system-upgrade-controller could still repeat it", w)}
 }
 
+func (w *work) Printed(ctx context.Context, whole bool) (remote.Printed, error) {
+	return job.PodLogs(ctx, w.task, w.selector(), whole)
+}
+
 // selector is that of the Plan's Jobs and pods.
 func (w *work) selector() string { return "upgrade.cattle.io/plan=" + w.task.Name() }
 

@@ -142,6 +142,12 @@ do_inspect() {
 	tail -c 65536 "$dir/log" 2>/dev/null || true
 }
 
+# The number is how many bytes of the output to pass over. The answer is its size.
+do_read() {
+	say "$(wc -c <"$dir/log")"
+	tail -c "+$((number + 1))" "$dir/log" | head -c 524288
+}
+
 do_forbid() {
 	make_base
 	ln -s forbidden "$claim" 2>/dev/null || [ -L "$claim" ] || fail "$claim could not be made"

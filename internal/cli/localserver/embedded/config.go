@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"time"
 
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -26,8 +25,6 @@ const (
 	clusterName = "active"
 	shards      = 1
 	namespace   = "default"
-	// retention is how long a run can be reported on and taken back. Temporal's own is one day.
-	retention = 30 * 24 * time.Hour
 )
 
 // serverConfig names no port for HTTP, metrics or pprof, so the server opens none.

@@ -3,6 +3,7 @@
 package embedded
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -43,6 +44,9 @@ func serve(dir string) error {
 	}
 	if err := createDatabase(); err != nil {
 		return fmt.Errorf("create %s: %w", localserver.DatabaseFile, err)
+	}
+	if _, err := raiseRetention(context.Background()); err != nil { // a full disk must not keep a cleanup from starting
+		log.Warn("could not raise how long runs are kept", zap.Error(err))
 	}
 	if err := startTemporal(setup, log); err != nil {
 		return err
