@@ -147,7 +147,11 @@ type Logging interface {
 }
 
 func (j Job) encode() ([]byte, error) {
-	return json.Marshal(map[string]any{"key": j.Key, "cluster": j.Cluster, "notAfter": j.NotAfter, "secrets": j.Secrets, "log": j.Log, j.Task.Kind(): j.Task})
+	fields := map[string]any{"key": j.Key, "cluster": j.Cluster, "notAfter": j.NotAfter, "secrets": j.Secrets, j.Task.Kind(): j.Task}
+	if j.Log.RunID != "" {
+		fields["log"] = j.Log
+	}
+	return json.Marshal(fields)
 }
 
 // decodeJob fills in the one of kinds that the job is of.

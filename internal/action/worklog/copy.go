@@ -70,7 +70,9 @@ func (c *Copier) Look(ctx context.Context, state remote.State) {
 		c.take(l, printed, over && err == nil)
 	}
 	if !over {
-		l.dir.save(l.LogRecord)
+		if l.refused == nil { // or the next look tries again
+			l.dir.save(l.LogRecord)
+		}
 		return
 	}
 	if err != nil {
