@@ -38,6 +38,20 @@ func (p component) among(others []component) bool {
 	return slices.ContainsFunc(others, func(other component) bool { return other.key() == p.key() })
 }
 
+// verdictsAmong judges the versions that the same add-on has among others.
+func (p component) verdictsAmong(others []component, kubernetes version.Version) (verdicts []addons.Verdict) {
+	for _, other := range others {
+		if other.object == p.object {
+			verdicts = append(verdicts, other.On(kubernetes))
+		}
+	}
+	return verdicts
+}
+
+func mayBePastMax(v addons.Verdict) bool {
+	return v.Support == addons.PastMax || v.Support == addons.Unknown
+}
+
 func (p component) title() string {
 	if p.workload == "" {
 		return "Its chart " + p.String()
@@ -189,16 +203,25 @@ func (a addonCourse) judgeUpgrade(u addonUpgrade, notes addonNotes) {
 		}
 		verdict := p.On(now)
 		message := fmt.Sprintf("%s %s, and step %s installs it on %s.", p.title(), verdict.Why, step, now.Minor())
+		replaced := p.verdictsAmong(earlier, now)
 		switch verdict.Support {
 		case addons.BelowMin:
+			noWorse := slices.ContainsFunc(replaced, func(v addons.Verdict) bool { return v.Why == verdict.Why })
 			f := spec.FindingAddonTooNew.About(p.object, message,
 				"Take an older version there, or move the step to after the control plane's. To go on, add: "+waiverLine(spec.FindingAddonTooNew, p.object)+"."+cite(verdict))
-			if newest, err := version.Parse(a.atMost[step]); p.idle || err == nil && p.On(newest).Support != addons.BelowMin {
+			if newest, err := version.Parse(a.atMost[step]); p.idle || noWorse || err == nil && p.On(newest).Support != addons.BelowMin {
 				f = asWarning(f)
 			}
 			notes.add(p, f)
 		case addons.PastMax:
-			notes.add(p, asWarning(spec.FindingAddonUnsupported.About(p.object, message, "Take a later version."+cite(verdict))))
+			f := spec.FindingAddonUnsupported.About(p.object, message, "Take a later version."+cite(verdict))
+			// One that is past its bound already may have to catch up a version at a time.
+			if p.idle || len(replaced) == 0 || slices.ContainsFunc(replaced, mayBePastMax) {
+				f = asWarning(f)
+			} else {
+				f.Remedy = "Keep the version that it has, or take a later one. To go on, add: " + waiverLine(f.ID, p.object) + "." + cite(verdict)
+			}
+			notes.add(p, f)
 		case addons.BelowTested, addons.PastTested:
 			if next.last == len(a.upgrade.Steps) || p.On(next.to).Support != addons.Supported {
 				notes.add(p, spec.FindingAddonUntested.About(p.object, message, "It may work all the same."+cite(verdict)))

@@ -81,6 +81,10 @@ func TestAddonsAreFollowedThroughTheSteps(t *testing.T) {
 		{"past it already, and a minor", upTo31, "1.33", "terraform", blocks},
 		{"past it already, and given a patch", upTo31, "", "helm=cert-manager-controller:v1.14.7", warns},
 		{"past it already, and left as it is", upTo31, "", "helm=" + upTo31, ""},
+		{"taken back past its bound", upTo33, "", "helm=" + upTo31, blocks},
+		{"taken back within it", upTo33, "", "helm=" + upTo32, ""},
+		{"older than the table, and catching up", "cert-manager-controller:v1.7.0", "", "helm=cert-manager-controller:v1.8.0", warns},
+		{"too new already, and given a patch", from33, "", "helm=cert-manager-controller:v1.21.1", "warning too-new"},
 
 		{"upgraded first", upTo32, "1.33", "helm=" + upTo33 + " terraform", ""},
 		{"upgraded too little", upTo31, "1.33", "helm=" + upTo32 + " terraform", blocks},

@@ -56,13 +56,14 @@ addons:
       - {version: 1.21, min: 1.33, max: 1.36}
 
   # Other versions than the tested ones depend on Kubernetes' own compatibility.
-  # The pages of 1.19.3 and 1.20.4 were read in others' copies, the latter of 2026-11-01.
+  # The pages of 1.16.7, 1.19.3 and 1.20.4 were read in others' copies, the last of 2026-11-01.
   - name: cilium
     images: [cilium, cilium/cilium]
     source: https://docs.cilium.io/en/stable/network/kubernetes/compatibility/
     read: 2027-01-01
     knownUpTo: 1.36
     versions:
+      - {version: 1.16, testedMin: 1.27, testedMax: 1.30, source: "https://github.com/cilium/cilium/blob/2ab5f8da5915992a1e548c290105dbc08f4be52d/Documentation/network/kubernetes/requirements.rst"}
       - {version: 1.18, testedMin: 1.30, testedMax: 1.33, source: "https://github.com/cilium/cilium/blob/v1.18.14/Documentation/network/kubernetes/compatibility.rst"}
       - {version: 1.19, testedMin: 1.32, testedMax: 1.35, source: "https://github.com/cilium/cilium/blob/v1.19.3/Documentation/network/kubernetes/compatibility.rst"}
       - {version: 1.20, testedMin: 1.33, testedMax: 1.36}
