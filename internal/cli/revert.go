@@ -75,9 +75,13 @@ func wayBack(ctx context.Context, s *session.Session, latest starter.Run, runID 
 	if at > 0 {
 		way.Review = append(way.Review, "Later runs are passed over, since they changed no version and no release.")
 	}
-	// An upgrade that failed and was run again is spread over several runs.
+	if runID != "" && runID != latest.RunID {
+		way.Review = append(way.Review, "There are later runs. If one changed the same release or node, this file takes that change back too.")
+	}
+	// An upgrade that failed and was run again is spread over several runs. One that went the other way is no part of it.
 	earlier, found, err := firstThatMatters(ctx, runs[at+1:])
-	if found >= 0 && (earlier.Report.Phase != spec.PhaseSucceeded || len(way.Upgrade.Steps) == 0) {
+	isPart := earlier.Report.Phase != spec.PhaseSucceeded && earlier.WentBack() == run.WentBack()
+	if found >= 0 && (isPart || len(way.Upgrade.Steps) == 0) {
 		way.Review = append(way.Review, fmt.Sprintf("An earlier run (%s) made changes too. For those, run: %s --run %s",
 			earlier.Report.Phase, s.Command("revert", latest.Cluster), earlier.Report.RunID))
 	}

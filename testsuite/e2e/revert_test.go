@@ -31,12 +31,17 @@ func TestRevertPutsReleasesAndKubeletsBack(t *testing.T) {
 		lab.Node{Name: "ahead", Version: lab.New}, lab.Node{Name: "master-1", Role: lab.ControlPlane, Version: lab.Old})
 	s.must(s.InstallRelease(s.ctx, platform, "ingress", s.path("charts/ingress"), "tag=1.5", "owner=ana"))
 	s.install("metrics")
+	s.mapChart("outgrown")
+	chart := s.read("charts/outgrown/Chart.yaml")
+	s.write("charts/outgrown/Chart.yaml", `{apiVersion: v2, name: outgrown, version: 0.0.1, kubeVersion: "<1.34.0-0"}`)
+	s.install("outgrown")
+	s.write("charts/outgrown/Chart.yaml", chart)
 	s.applyByHand("infra", "-var=kubernetes_version="+lab.Old)
 	values := func() string { return s.helmGet("values", "ingress") + s.helmGet("values", "metrics") }
 	before := values()
 	// The command goes by its argument, so a copy of the run's own would upgrade again.
 	s.nodeCommand(`REFIT_VERSION=v${1#--to=}; [ "$2" = '${{ mine }}: #' ]`)
-	file := s.upgrade(
+	file := s.upgrade(helmStep(release("outgrown", newTag)),
 		`terraform: {dir: infra, vars: {kubernetes_version: "${{ version }}"}, allowDestroy: [terraform_data.control_plane], expect: {controlPlaneVersion: "${{ version }}"}}`,
 		`nodes: {upgrade: {exec: [./node.sh, "--to=${{ version.bare }}", "$${{ mine }}: #"]}}`,
 		helmStep(release("ingress", newTag), release("metrics", newTag)), "run: {exec: [echo]}")
@@ -45,7 +50,8 @@ func TestRevertPutsReleasesAndKubeletsBack(t *testing.T) {
 	s.run(0, file)
 	s.run(2, s.upgrade(helmStep(release("missing", newTag))))
 
-	back := s.revert("The control plane stays at "+lab.New, "What Terraform applied", "Node master-1: refit takes no control-plane node back", "Later runs are passed over")
+	back := s.revert("The control plane stays at "+lab.New, "What Terraform applied", "Node master-1: refit takes no control-plane node back", "Later runs are passed over",
+		"Release platform/outgrown: its earlier chart (outgrown 0.0.1) has kubeVersion")
 	s.refit(0, "plan", back)
 	s.run(0, back)
 
@@ -75,7 +81,9 @@ func TestRevertAfterRunsThatDidNotSucceed(t *testing.T) {
 	wantEqual(t, "the file after a run that was rolled back", nothing.stdout(), "")
 
 	s.run(1, failing("never"))
+	failed := s.status().RunID
 	s.run(0, s.revert("(failed)", "Release platform/metrics, to revision 1", "Release platform/ingress, to revision 3"))
+	s.refit(0, "revert", s.name).wantOutput("UNDOES THE WAY BACK")
 	wantEqual(t, "the live tags", []string{s.tag("ingress"), s.tag("metrics")}, []string{"1.0", "1.0"})
 
 	for _, phase := range []spec.Phase{spec.PhaseCancelled, spec.PhaseTerminated} {
@@ -98,5 +106,7 @@ func TestRevertAfterRunsThatDidNotSucceed(t *testing.T) {
 		s.run(0, back)
 
 		wantEqual(t, "the kubelets", s.kubelets(), before)
+		wantNoText(t, s.refit(0, "revert", s.name).wantOutput("UNDOES THE WAY BACK").stdout(), "An earlier run")
 	}
+	s.refit(0, "revert", s.name, "--run", failed).wantOutput("There are later runs")
 }

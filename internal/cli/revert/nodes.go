@@ -1,7 +1,6 @@
 package revert
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,6 +17,7 @@ const maxNamed = 10
 // nodes takes back those that the step was the first to change, with a step for each version that they had.
 func (w *Way) nodes(step spec.Step) {
 	names, moves := map[string][]string{}, map[string]move{}
+	var broken []string
 	for _, group := range w.run.Report.Versions.Nodes {
 		if group.Step != step.Name || group.From == "" {
 			continue
@@ -28,14 +28,25 @@ func (w *Way) nodes(step spec.Step) {
 		}
 		m := moveOf(step, w.run.Upgrade.Target(step), group.VersionChange)
 		names[m.to], moves[m.to] = append(names[m.to], group.Names...), m
+		if group.Unfinished {
+			broken = append(broken, group.Names...)
+		}
 		w.back("%s, to %s.", nodesNamed(group.Names), m.to)
 	}
-	for _, to := range slices.Sorted(maps.Keys(names)) {
-		w.addRolls(step, moves[to], slices.Sorted(slices.Values(names[to])))
+	// A node that may be down goes back before any other is drained.
+	isBroken := func(name string) bool { return slices.Contains(broken, name) }
+	for _, to := range withFirst(slices.Sorted(maps.Keys(names)), func(to string) bool { return slices.ContainsFunc(names[to], isBroken) }) {
+		w.addRolls(step, moves[to], withFirst(slices.Sorted(slices.Values(names[to])), isBroken))
 	}
 	if len(names) > 0 {
 		w.stays("What the commands and hooks of step %s did to a node stays, apart from its kubelet's version.", step.Name)
 	}
+}
+
+// withFirst moves some items to the front, and otherwise keeps the order.
+func withFirst(items []string, first func(string) bool) []string {
+	rest := slices.DeleteFunc(slices.Clone(items), first)
+	return append(slices.DeleteFunc(items, func(item string) bool { return !first(item) }), rest...)
 }
 
 func nodesNamed(names []string) string {
@@ -48,8 +59,7 @@ func nodesNamed(names []string) string {
 // whyNodesStay returns "" if the step's own action can take them back.
 func (w *Way) whyNodesStay(step spec.Step, n spec.NodeOutcome) string {
 	target, action := w.run.Upgrade.Target(step), step.Nodes.Upgrade
-	plane := w.run.Report.Versions.ControlPlane
-	server := cmp.Or(plane.To, plane.From)
+	server := w.server()
 	was, unreadable := version.Parse(n.From)
 	newest, _ := version.Parse(server) // refit plan judges what can't be read here
 	relation, _ := version.Compare(n.From, target)
@@ -94,7 +104,8 @@ func (w *Way) addRolls(origin spec.Step, m move, names []string) {
 	}
 	// A step's own checks show its work to be done, so none of them need pass before it, or after the other steps.
 	checks := w.keptChecks(origin.Validate.Checks, map[spec.Moment]spec.Moment{spec.MomentNode: spec.MomentNode, spec.MomentStep: spec.MomentStep})
-	for n.Only = range slices.Chunk(names, spec.MaxOnly) {
+	for part := range slices.Chunk(names, spec.MaxOnly) {
+		n.Only = slices.Sorted(slices.Values(part))
 		w.add(spec.Step{Version: m.to, Nodes: new(n), Validate: spec.Validate{Checks: checks}}, origin)
 		n.Canary = new(false) // the first part has had it
 	}

@@ -82,6 +82,9 @@ func (w *Way) retarget(a spec.Action, m move) spec.Action {
 	if a.SSH != nil && namesMinorOf(string(a.SSH.Script), m.from) {
 		w.review("A script names a version like %s, and is copied as it was.", m.from)
 	}
+	if a.Job != nil && strings.Contains(a.Job.Image, "@") && m.apply(a.Job.Image) != a.Job.Image {
+		w.review("The job's image keeps its digest, which wins over the tag. Put the digest for %s in its place.", m.to)
+	}
 	return withTexts(a, func(s string) string {
 		changed := m.apply(s)
 		if changed != s {

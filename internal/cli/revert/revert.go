@@ -16,6 +16,22 @@ type Run struct {
 	Report  spec.Report
 }
 
+// WentBack is true for a run that took kubelets or releases back, and none forward.
+func (r Run) WentBack() bool {
+	var back []bool
+	for _, step := range r.Upgrade.Steps {
+		switch {
+		case step.Nodes != nil:
+			back = append(back, step.Downgrades())
+		case step.Helm != nil:
+			for _, release := range step.Helm.Releases {
+				back = append(back, release.GoesBack())
+			}
+		}
+	}
+	return len(back) > 0 && !slices.Contains(back, false)
+}
+
 // Way is the way back from a run.
 type Way struct {
 	// Upgrade has no steps if nothing can be taken back.
@@ -76,6 +92,12 @@ func (w *Way) add(step, origin spec.Step) {
 	w.Upgrade.Steps, w.origins = append(w.Upgrade.Steps, step), append(w.origins, origin.Name)
 }
 
+// server is the control plane's version at the run's end.
+func (w *Way) server() string {
+	plane := w.run.Report.Versions.ControlPlane
+	return cmp.Or(plane.To, plane.From)
+}
+
 func (w *Way) rollsNodes() bool {
 	return slices.ContainsFunc(w.Upgrade.Steps, func(step spec.Step) bool { return step.Nodes != nil })
 }
@@ -85,7 +107,7 @@ func (w *Way) source() {
 	from := w.run.Report.Source
 	mayReadFiles := func(c spec.Check) bool { return c.Resource == nil }
 	switch {
-	case !w.rollsNodes() && !slices.ContainsFunc(w.Upgrade.Validate.Checks, mayReadFiles):
+	case !w.rollsNodes() && len(w.Upgrade.Addons) == 0 && !slices.ContainsFunc(w.Upgrade.Validate.Checks, mayReadFiles):
 	case from.Git != "":
 		w.Upgrade.Source = spec.Source{Git: from.Git, Ref: cmp.Or(from.Commit, from.Ref), Dir: from.Dir}
 	default:

@@ -209,3 +209,56 @@ func TestWhichRunsMatter(t *testing.T) {
 		assert.True(t, run.Matters(), "a run with no record may have changed anything")
 	}
 }
+
+func TestAReleaseStaysIfTheControlPlaneHasOutgrownItsEarlierChart(t *testing.T) {
+	run := ended(t, "steps: [{helm: {releases: [{name: db, namespace: shop, chart: ./db}, {name: web, namespace: shop, chart: ./web}]}}]")
+	db, web := upgraded("helm", "db", 1), upgraded("helm", "web", 1)
+	db.From.KubeVersion, web.From.KubeVersion = "<1.34.0-0", "<1.35.0-0"
+	run.Report.Versions.Releases = []spec.ReleaseChange{db, web}
+
+	file, u := printed(t, run)
+
+	require.Len(t, u.Steps[0].Helm.Releases, 1)
+	assert.Equal(t, "web", u.Steps[0].Helm.Releases[0].Name)
+	assert.Contains(t, file, `Release shop/db: its earlier chart has kubeVersion "<1.34.0-0", and the control plane is at v1.34.3.`)
+}
+
+func TestTheUsersAddonRowsJudgeTheWayBackToo(t *testing.T) {
+	run := ended(t, "addons: [rows.yaml]\nsteps: [{helm: {releases: [{name: db, namespace: shop, chart: ./db}]}}]")
+	run.Report.Versions.Releases = []spec.ReleaseChange{upgraded("helm", "db", 1)}
+	_, u := printed(t, run)
+	assert.Equal(t, []string{"rows.yaml"}, u.Addons)
+	assert.Equal(t, "/srv/platform", u.Source.Dir)
+}
+
+func TestAHalfUpgradedNodeIsInTheFirstStep(t *testing.T) {
+	var many []string
+	for i := range spec.MaxOnly {
+		many = append(many, fmt.Sprint("b", i))
+	}
+	broken := moved(old, next, "z")
+	broken.Unfinished = true
+	_, u := printed(t, ended(t, "version: v1.34.3\n"+plainRoll, moved("v1.32.1", next, "a"), moved(old, next, many...), broken))
+	require.Len(t, u.Steps, 3)
+	assert.Contains(t, u.Steps[0].Nodes.Only, "z")
+}
+
+func TestADigestThatOutlastsItsTagIsMentioned(t *testing.T) {
+	for image, want := range map[string]bool{"up:v1.34.3@sha256:abc": true, "up:v1.34.3": false, "busybox@sha256:abc": false} {
+		way := From(ended(t, "version: v1.34.3\nsteps: [{nodes: {upgrade: {job: {image: '"+image+"'}}}}]", moved(old, next, "a")))
+		assert.Equal(t, want, strings.Contains(way.Account(), "keeps its digest"), image)
+	}
+}
+
+func TestWhichRunsWentBack(t *testing.T) {
+	const release = "{helm: {releases: [{name: a, namespace: a, revision: 1}]}}"
+	for steps, want := range map[string]bool{
+		release: true,
+		"{version: v1.33.4, nodes: {downgrade: true, upgrade: {exec: [a]}}}": true,
+		release + ", {version: v1.34.3, nodes: {upgrade: {exec: [a]}}}":      false,
+		"{helm: {releases: [{name: a, namespace: a, chart: ./a}]}}":          false,
+		"{run: {exec: [a]}}": false,
+	} {
+		assert.Equal(t, want, ended(t, "steps: ["+steps+"]").WentBack(), steps)
+	}
+}

@@ -20,6 +20,9 @@ const textTag = "!!str"
 func (w Way) Account() string {
 	r := w.run.Report
 	lines := []string{fmt.Sprintf("The way back from run %s, which ended (%s) at %s.", r.RunID, r.Phase, r.EndedAt.UTC().Format(time.RFC3339))}
+	if w.run.WentBack() && len(w.Upgrade.Steps) > 0 {
+		lines = append(lines, "That run went back itself, so this UNDOES THE WAY BACK. To go on going back, run that run's own file again.")
+	}
 	section := func(title string, items []string) {
 		if len(items) > 0 {
 			lines = append(lines, "", title)
