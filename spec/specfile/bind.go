@@ -197,9 +197,12 @@ func (d *decoder) bindScript(n *node, path string) spec.Script {
 }
 
 func (d *decoder) bindBackendConfig(n *node, target *spec.BackendConfig, path string, in scope) {
+	var unexpanded []string
 	for _, e := range n.entries {
 		d.checkKey(e, path)
 		value, _ := d.scalar(e.value, child(path, e.key), in)
 		*target = append(*target, e.key+"="+value)
+		unexpanded = append(unexpanded, e.key+"="+e.value.text)
 	}
+	n.readAs(unexpanded) // a mapping in a fleet's JSON would lose its order
 }

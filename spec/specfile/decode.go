@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/refit-project/refit/internal/base/secretscan"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -23,7 +24,7 @@ func DecodeWith(data []byte, params map[string]string) (spec.Upgrade, error) {
 		return spec.Upgrade{}, err
 	}
 	d.objectToBlankParams(u)
-	d.objectToSecrets(u)
+	d.objectToSecrets(u, new(secretscan.Finder))
 	if err := d.problems.err(); err != nil {
 		return spec.Upgrade{}, Objection{err, u}
 	}
@@ -80,6 +81,9 @@ func decode(data []byte, params map[string]string) (*decoder, spec.Upgrade, erro
 	d := &decoder{given: params}
 	if err := d.read(data, &u); err != nil {
 		return nil, spec.Upgrade{}, err
+	}
+	if u.Kind == spec.KindFleet {
+		return nil, spec.Upgrade{}, problem{d.lines["kind"], "kind", "this is a fleet's file, and only an upgrade of one cluster is taken here; give a file of kind Upgrade"}
 	}
 	u, err := d.complete(u)
 	return d, u, err

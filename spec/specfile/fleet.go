@@ -8,15 +8,25 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/refit-project/refit/internal/base/secretscan"
 	"github.com/refit-project/refit/spec"
 )
 
-// IsFleet reports whether a file says that it is a fleet's. Any other is read as an upgrade, whose errors then apply.
+// IsFleet reports whether a file says that it is a fleet's, or has waves and a kind that is missing or mistyped.
+// Any other is read as an upgrade, whose errors then apply.
 func IsFleet(data []byte) bool {
 	root, err := (&decoder{}).parse(data)
-	return err == nil && slices.ContainsFunc(root.entries, func(e entry) bool {
-		return e.key == "kind" && e.value.text == spec.KindFleet
-	})
+	if err != nil {
+		return false
+	}
+	kind, hasWaves := "", false
+	for _, e := range root.entries {
+		if e.key == "kind" {
+			kind = e.value.text
+		}
+		hasWaves = hasWaves || e.key == "waves"
+	}
+	return kind == spec.KindFleet || hasWaves && kind != spec.Kind
 }
 
 // DecodeFleet is DecodeWith for a fleet's file. It checks the upgrade as each cluster will get it.
@@ -68,36 +78,70 @@ func ForCluster(upgrade spec.UpgradeTemplate, cluster spec.FleetCluster) (spec.U
 
 // checkEachUpgrade stops at the first cluster whose upgrade has a mistake, since most are those of all.
 func (d *decoder) checkEachUpgrade(f spec.Fleet, given map[string]string) error {
+	finder := new(secretscan.Finder)
+	if d.checkCommonParams(given, finder); len(d.problems) > 0 {
+		return d.problems.err()
+	}
 	checked := map[string]bool{}
-	for _, cluster := range f.Clusters() {
-		own := fmt.Sprintf("%q", cluster.Params)
-		if checked[own] {
-			continue
-		}
-		checked[own] = true
-		params := map[string]string{}
-		maps.Copy(params, given)
-		maps.Copy(params, cluster.Params)
-		inner, u, err := decodeTemplate(d.template, cluster.Name, params)
-		if err == nil {
-			inner.objectToBlankParams(u)
-			inner.objectToSecrets(u)
-		}
-		for _, p := range inner.problems {
-			p.path = "upgrade" + dotted(p.path)
-			if len(cluster.Params) > 0 {
-				p.message += " (with the params of cluster " + cluster.Name + ")"
+	for i, wave := range f.Waves {
+		for j, cluster := range wave.Clusters {
+			own := fmt.Sprintf("%q", cluster.Params)
+			if checked[own] {
+				continue
 			}
-			d.problems.add(p)
-		}
-		if len(d.problems) > 0 {
-			return d.problems.err()
-		}
-		if err != nil {
-			return err
+			checked[own] = true
+			if err := d.checkUpgrade(cluster, item(item("waves", i)+".clusters", j), given, finder); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// checkCommonParams covers the values that every cluster replaces with its own, which are in the fleet all the same.
+func (d *decoder) checkCommonParams(given map[string]string, finder *secretscan.Finder) {
+	inner := &decoder{given: given}
+	inner.reset()
+	inner.lines[""] = d.template.line
+	var params map[string]string
+	for _, section := range d.template.entries {
+		if section.key == "params" {
+			inner.lines["params"], params = section.line, inner.params(section)
+		}
+	}
+	inner.setParams(params)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		inner.isUnfilled(params[name], inner.lines["params"], child("params", name))
+	}
+	inner.objectToSecrets(spec.Upgrade{Params: params}, finder)
+	for _, p := range inner.problems {
+		d.problems.add(problem{p.line, "upgrade" + dotted(p.path), p.message})
+	}
+}
+
+func (d *decoder) checkUpgrade(cluster spec.FleetCluster, path string, given map[string]string, finder *secretscan.Finder) error {
+	params := map[string]string{}
+	maps.Copy(params, given)
+	maps.Copy(params, cluster.Params)
+	inner, u, err := decodeTemplate(d.template, cluster.Name, params)
+	if err == nil {
+		inner.objectToBlankParams(u)
+		inner.objectToSecrets(u, finder)
+	}
+	for _, p := range inner.problems {
+		if line, isOwnParam := d.lines[path+dotted(p.path)]; isOwnParam && parent(p.path) == "params" {
+			d.problems.add(problem{line, path + dotted(p.path), p.message})
+			continue
+		}
+		if len(cluster.Params) > 0 {
+			p.message += fmt.Sprintf(" (with the params of cluster %s, on line %d)", cluster.Name, d.lines[path+".params"])
+		}
+		d.problems.add(problem{p.line, "upgrade" + dotted(p.path), p.message})
+	}
+	if len(d.problems) > 0 {
+		return d.problems.err()
+	}
+	return err
 }
 
 func dotted(path string) string {

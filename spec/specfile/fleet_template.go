@@ -19,6 +19,8 @@ func writeTemplate(template *node, given map[string]string) json.RawMessage {
 
 func asWritten(n *node) any {
 	switch {
+	case n.literal != nil:
+		return n.literal
 	case n.kind == nullNode:
 		return nil
 	case n.kind == listNode:
@@ -33,8 +35,6 @@ func asWritten(n *node) any {
 			mapping[e.key] = asWritten(e.value)
 		}
 		return mapping
-	case n.literal != nil:
-		return n.literal
 	}
 	return n.text // any field but a free-form one takes its number or boolean as text too
 }

@@ -10,9 +10,9 @@ import (
 )
 
 // objectToSecrets never quotes a value.
-func (d *decoder) objectToSecrets(u spec.Upgrade) {
+func (d *decoder) objectToSecrets(u spec.Upgrade, finder *secretscan.Finder) {
 	document, _ := json.Marshal(u) // a valid upgrade always marshals
-	for _, found := range secretscan.Find(document) {
+	for _, found := range finder.Find(document) {
 		path := ""
 		for _, step := range found.Path {
 			if step.Key == nil {

@@ -17,7 +17,7 @@ type node struct {
 	text string
 	// unquoted marks YAML text that other tools may read as something else.
 	unquoted bool
-	// literal is the number or boolean that a free-form value has been read as.
+	// literal is what a fleet's JSON has in its place, such as the number or boolean that a free-form value has been read as.
 	literal json.RawMessage
 	items   []*node
 	entries []entry

@@ -92,7 +92,7 @@ func (d *decoder) validateFleetCluster(cluster spec.FleetCluster, path string, n
 	if strings.Contains(cluster.Name, opening) {
 		d.invalid(path+".name", "can't hold %s; give the context another name", opening)
 	}
-	if d.template == nil || len(cluster.Params) == 0 {
+	if d.template == nil || d.template.kind != mapNode || len(cluster.Params) == 0 {
 		return
 	}
 	declared := declaredParams(d.template)

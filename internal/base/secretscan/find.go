@@ -24,16 +24,41 @@ type Step struct {
 }
 
 // Find searches a JSON document, in the order of its keys.
-func Find(document []byte) []Found {
+func Find(document []byte) []Found { return new(Finder).Find(document) }
+
+// Finder searches many documents that are much alike, and judges each value only once. It is for one goroutine.
+type Finder struct{ judged map[placedValue]string }
+
+// placedValue is all that a judgement depends on.
+type placedValue struct {
+	name, value       string
+	reference, secret bool
+}
+
+// Find gives what the function Find does.
+func (f *Finder) Find(document []byte) []Found {
 	var root any
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
 	if decoder.Decode(&root) != nil {
 		return nil
 	}
-	var s search
+	s := search{finder: f}
 	s.value(root, place{})
 	return s.found
+}
+
+func (f *Finder) judge(value string, at place) string {
+	if f.judged == nil {
+		f.judged = map[placedValue]string{}
+	}
+	key := placedValue{at.name, value, at.reference, at.secret}
+	what, known := f.judged[key]
+	if !known {
+		what = at.judge(value)
+		f.judged[key] = what
+	}
+	return what
 }
 
 // place is what the surroundings say about a value.
@@ -46,7 +71,10 @@ type place struct {
 	secret bool
 }
 
-type search struct{ found []Found }
+type search struct {
+	finder *Finder
+	found  []Found
+}
 
 func (s *search) value(value any, at place) {
 	switch v := value.(type) {
@@ -69,7 +97,7 @@ func (s *search) value(value any, at place) {
 	case json.Number:
 		s.value(v.String(), at)
 	case string:
-		if what := at.judge(v); what != "" {
+		if what := s.finder.judge(v, at); what != "" {
 			s.found = append(s.found, Found{at.path, what})
 		}
 	}
