@@ -52,7 +52,7 @@ Exit codes: 0 done; 1 failed or cancelled, and cleaned up; 2 refused before any 
 	group("Look back:", changesNothing(historyCommand()), changesNothing(logsCommand()))
 	group("Steer:", steerCommands()...)
 	group("Serve:", workerCommand(), webhookCommand(), wardenCommand())
-	root.AddCommand(changesNothing(guardCommand()), changesNothing(schemaCommand()), changesNothing(versionCommand()))
+	root.AddCommand(changesNothing(guardCommand()), changesNothing(inputCommand()), changesNothing(schemaCommand()), changesNothing(versionCommand()))
 	addVersionFlag(root)
 	addCompletion(root)
 	return root
