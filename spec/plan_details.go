@@ -75,6 +75,8 @@ type PlannedRelease struct {
 	Revision int `json:"revision,omitempty"`
 	// Objects is left out if the chart could not be compared with the release.
 	Objects *ObjectChanges `json:"objects,omitempty"`
+	// Hooks are those that the step would run, in their order.
+	Hooks []PlannedHook `json:"hooks,omitempty"`
 }
 
 // ChartVersion is what a chart says of itself.
@@ -92,6 +94,8 @@ type ObjectChanges struct {
 	Added   []ObjectName `json:"added"`
 	Changed []ObjectName `json:"changed"`
 	Removed []ObjectName `json:"removed"`
+	// Details has an entry for each of Added, and then for each of Changed.
+	Details []ObjectDetail `json:"details,omitempty"`
 }
 
 // ObjectName names an object of a release, and says nothing of its content.

@@ -20,13 +20,14 @@ func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "plan FILE",
 		Short:   "Show what an upgrade would do and what would block it, changing nothing",
-		Example: "  refit plan upgrade.yaml\n  refit plan upgrade.yaml --output markdown >comment.md   # for a pull request",
+		Example: "  refit plan upgrade.yaml\n  refit plan upgrade.yaml --diff --output markdown >comment.md   # for a pull request",
 		Args:    oneArgument,
 	}
 	out := addOutput(cmd, "markdown")
 	addSet(cmd, &set)
 	addKubeconfig(cmd, &kubeconfig)
 	cmd.Flags().StringVar(&kubeContext, "context", "", "kubeconfig context (default: the file's cluster)")
+	diff := cmd.Flags().Bool("diff", false, "also show each changed field of each Helm object, with secrets hidden")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		logging.New(os.Stderr, zap.ErrorLevel)
 		u, dir, err := readUpgrade(args[0], set)
@@ -41,7 +42,11 @@ func planCommand() *cobra.Command {
 		}
 		ctx, stop := interruption(cmd.Context())
 		defer stop()
-		plan, err := preflight.Plan(ctx, u, dir, kubeconfig, kubeContext)
+		makePlan := preflight.Plan
+		if *diff {
+			makePlan = preflight.PlanWithDiff
+		}
+		plan, err := makePlan(ctx, u, dir, kubeconfig, kubeContext)
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,16 @@ const (
 // Plan is Check for refit plan: it runs on this machine, with a temporary folder for source.git and
 // charts. The context is by default the cluster's name. What keeps the checks from running is a finding.
 func Plan(ctx context.Context, u spec.Upgrade, dir contract.Dir, kubeconfig, kubeContext string) (spec.Plan, error) {
+	return planHere(ctx, Subject{Upgrade: u, Dir: dir, Details: true}, kubeconfig, kubeContext)
+}
+
+// PlanWithDiff is Plan with each changed field of the Helm releases.
+func PlanWithDiff(ctx context.Context, u spec.Upgrade, dir contract.Dir, kubeconfig, kubeContext string) (spec.Plan, error) {
+	return planHere(ctx, Subject{Upgrade: u, Dir: dir, Details: true, Diff: true}, kubeconfig, kubeContext)
+}
+
+func planHere(ctx context.Context, s Subject, kubeconfig, kubeContext string) (spec.Plan, error) {
+	u := s.Upgrade
 	c, err := kube.Open(u.Cluster, kubeconfig, cmp.Or(kubeContext, u.Cluster))
 	if err != nil {
 		return unchecked(u, spec.FindingClusterUnreachable.About("kubeconfig", err.Error(), planAgain)), nil
@@ -33,7 +43,8 @@ func Plan(ctx context.Context, u spec.Upgrade, dir contract.Dir, kubeconfig, kub
 		return spec.Plan{}, err
 	}
 	defer func() { _ = os.RemoveAll(temporary) }()
-	plan := planIn(ctx, Subject{Upgrade: u, Dir: dir, Cluster: c, Details: true}, source.Checkouts(temporary))
+	s.Cluster = c
+	plan := planIn(ctx, s, source.Checkouts(temporary))
 	redactFindings(plan.Findings, c)
 	return plan, context.Cause(ctx)
 }

@@ -40,6 +40,8 @@ type Subject struct {
 	Self contract.Owner
 	// Details asks for what each step would do, which is too much for a run's history.
 	Details bool
+	// Diff adds each changed field of the Helm releases to those.
+	Diff bool
 }
 
 // Check runs every check. One that can't run is a finding, never a pass. The

@@ -25,7 +25,7 @@ type rehearsed struct {
 
 // rehearse judges each release as it will be at its step.
 func (c *checker) rehearse(ctx context.Context, _ target) {
-	c.rehearsal = &rehearsal.Rehearsal{Cluster: c.Cluster, Dir: c.Dir, Quote: c.inRun(), Details: c.Details}
+	c.rehearsal = &rehearsal.Rehearsal{Cluster: c.Cluster, Dir: c.Dir, Quote: c.inRun(), Details: c.Details, Diff: c.Diff}
 	for _, r := range c.rehearsed {
 		c.earlier = c.earlierThan(c.stepIndex(r.step.Name), c.movers)
 		outline := c.startTrial(ctx, r)

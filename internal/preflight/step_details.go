@@ -99,7 +99,7 @@ func (c *checker) compare(step spec.Step, r spec.Release) spec.PlannedRelease {
 	}
 	for _, tried := range c.rehearsed {
 		if tried.trial != nil && tried.step.Name == step.Name && tried.local.Namespace == r.Namespace && tried.local.Name == r.Name {
-			planned.From, planned.Objects = tried.trial.Deployed, tried.trial.Changes
+			planned.From, planned.Objects, planned.Hooks = tried.trial.Deployed, tried.trial.Changes, tried.trial.Hooks
 			planned.To = cmp.Or(planned.To, tried.trial.To)
 		}
 	}

@@ -25,6 +25,10 @@ func Plan(p spec.Plan) string {
 			lines = append(lines, line{text: "    " + detail})
 		}
 	}
+	for _, d := range releaseDiffs(p) {
+		lines = append(lines, line{}, line{text: d.title})
+		lines = append(lines, each(d.lines, func(s string) line { return line{text: s} })...)
+	}
 	lines = append(lines, line{})
 	if warden := wardenLine(p.Warden); warden != "" {
 		lines = append(lines, line{text: warden})
@@ -79,7 +83,6 @@ const (
 	maxResources = 40
 	maxNodes     = 30
 	maxPods      = 3
-	maxObjects   = 15
 	maxPaths     = 5
 )
 
@@ -104,7 +107,7 @@ var guardSays = map[spec.Verdict]string{
 	spec.VerdictRefused: "The guard refuses this plan.",
 }
 
-// resourceLines has the worst first, so that the cap never hides it.
+// resourceLines has the worst first. The cap hides nothing destructive.
 func resourceLines(t spec.PlannedTerraform) []string {
 	if len(t.Changes) == 0 {
 		return nil
@@ -113,7 +116,11 @@ func resourceLines(t spec.PlannedTerraform) []string {
 		return slices.Index([]bool{c.Verdict == spec.VerdictRefused, c.Destructive, true}, true)
 	}
 	changes := slices.SortedStableFunc(slices.Values(t.Changes), func(a, b spec.ResourceChange) int { return rank(a) - rank(b) })
-	return append(text.Cap(each(changes, resourceLine), maxResources), guardSays[t.Verdict])
+	return append(text.Cap(each(changes, resourceLine), max(maxResources, len(destructive(t)))), guardSays[t.Verdict])
+}
+
+func destructive(t spec.PlannedTerraform) []spec.ResourceChange {
+	return slices.DeleteFunc(slices.Clone(t.Changes), func(c spec.ResourceChange) bool { return !c.Destructive })
 }
 
 func resourceLine(c spec.ResourceChange) string {
@@ -187,43 +194,6 @@ func moves(pods []string) string {
 		return "moves no pod"
 	}
 	return "moves " + text.List(pods, maxPods)
-}
-
-func releaseLines(r spec.PlannedRelease) []string {
-	from := chartVersion(r.From)
-	if r.Objects != nil && r.From == (spec.ChartVersion{}) {
-		from = "not deployed"
-	}
-	head := fmt.Sprintf("%s/%s: %s → %s", r.Namespace, r.Name, from, chartVersion(r.To))
-	if r.Revision > 0 {
-		head += fmt.Sprint(", as in revision ", r.Revision)
-	}
-	if r.Objects == nil {
-		return []string{head, "  its objects were not compared"}
-	}
-	named := func(verb string, objects []spec.ObjectName) []string {
-		return each(crdsFirst(objects), func(o spec.ObjectName) string {
-			return verb + " " + o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
-		})
-	}
-	lines := text.Cap(slices.Concat(named("remove", r.Objects.Removed), named("add   ", r.Objects.Added), named("change", r.Objects.Changed)), maxObjects)
-	if len(lines) == 0 {
-		lines = []string{"no object changes"}
-	}
-	return append([]string{head}, each(lines, func(s string) string { return "  " + s })...)
-}
-
-// crdsFirst keeps the cap from hiding what a rollback may not undo.
-func crdsFirst(objects []spec.ObjectName) []spec.ObjectName {
-	var crds, others []spec.ObjectName
-	for _, o := range objects {
-		if o.Kind == "CustomResourceDefinition" {
-			crds = append(crds, o)
-		} else {
-			others = append(others, o)
-		}
-	}
-	return append(crds, others...)
 }
 
 func chartVersion(v spec.ChartVersion) string {

@@ -33,7 +33,9 @@ func detailedPlan() spec.Plan {
 			{Name: "helm", Summary: "3 releases", Releases: []spec.PlannedRelease{
 				{
 					Namespace: "a", Name: "a", From: spec.ChartVersion{Chart: "a", Version: "1", AppVersion: "7"}, To: spec.ChartVersion{Chart: "a", Version: "2", AppVersion: "8"},
-					Objects: &spec.ObjectChanges{Added: []spec.ObjectName{{Kind: "Role", Namespace: "b", Name: "r"}}, Changed: []spec.ObjectName{{Kind: "Secret", Name: "s"}}, Removed: []spec.ObjectName{{Kind: "Service", Name: "old"}}},
+					Objects: &spec.ObjectChanges{Removed: []spec.ObjectName{{Kind: "Service", Name: "old"}}, Details: []spec.ObjectDetail{
+						{ObjectName: spec.ObjectName{Kind: "Role", Namespace: "b", Name: "r"}, Added: true}, {ObjectName: spec.ObjectName{Kind: "Secret", Name: "s"}},
+					}},
 				},
 				{Namespace: "a", Name: "b", To: spec.ChartVersion{Chart: "b", Version: "1"}, Objects: &spec.ObjectChanges{}},
 				{Namespace: "a", Name: "c"},
@@ -112,6 +114,13 @@ func TestPlanAsMarkdown(t *testing.T) {
       allowDestroy: [x.db]
     ´´´
 
+### Deletions
+
+´´´
+infra: replace x.cache: forced by image (allowed)
+infra: delete  x.db (refused)
+´´´
+
 ### Warnings
 
 **´release-changes-not-checked´** (not checked)
@@ -176,9 +185,12 @@ func TestHugePlanFitsAComment(t *testing.T) {
 	if len(comment) > 65_536 {
 		t.Errorf("it has %d bytes", len(comment))
 	}
-	for _, want := range []string{"Fix the path.", "and 970 more nodes with 9700 pods, up to batch 1000", "The rest doesn't fit"} {
+	for _, want := range []string{"Fix the path.", "**100. nodes**", "The rest doesn't fit"} {
 		if !strings.Contains(comment, want) {
 			t.Errorf("it lacks %q", want)
 		}
+	}
+	if want := "and 970 more nodes with 9700 pods, up to batch 1000"; !strings.Contains(Plan(p), want) {
+		t.Errorf("the text lacks %q", want)
 	}
 }

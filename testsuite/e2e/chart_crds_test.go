@@ -51,8 +51,9 @@ func TestCRDsAreAppliedFirstAndOnlyForward(t *testing.T) {
 	s.write("charts/ingress/crds/all.yaml", definition("Gate", "v1", "width")+definition("Route", "v1", "host", "port"))
 	s.refit(0, "plan", skip, "--context=lab").wantOutput("an upgrade skips them", "gates.folder.example.com (new)", "routes.folder.example.com (differs)")
 	s.write("charts/ingress/templates/gate.yaml", "{apiVersion: folder.example.com/v1, kind: Gate, metadata: {name: main}, spec: {width: 2}}")
-	gains := s.refit(0, "plan", apply, "--context=lab").output()
-	wantText(t, gains, "add    CustomResourceDefinition gates.", "change CustomResourceDefinition routes.")
+	gains := s.refit(0, "plan", apply, "--context=lab", "--diff").output()
+	wantText(t, gains, "add    CustomResourceDefinition gates.", "change CustomResourceDefinition routes.",
+		"routes.folder.example.com @@\n+ spec.versions[v1].schema.openAPIV3Schema.properties.spec.properties.host.type: string\n\n")
 	wantNoText(t, gains, "crds-applied")
 	s.run(1, s.upgrade(helmStep(release("ingress", "crds: apply, timeout: 10s, "+neverReady))))
 	s.refit(0, "report", s.name).wantOutput("were applied, and are never rolled back: gates.")

@@ -87,6 +87,8 @@ func TestPlanShowsWhatEachStepWouldDo(t *testing.T) {
       change Secret login
     platform/ingress: not deployed → ingress 1.0.0
       add    Deployment ingress
+               replicas: 2
+               containers[ingress].image: example.invalid/ingress:1.0
     platform/metrics: ? → metrics 1.0.0
       its objects were not compared
 `)

@@ -46,11 +46,12 @@ var (
 	digitInWord = regexp.MustCompile(`[0-9][A-Za-z]|[A-Za-z][0-9]`)
 )
 
-func words(name string) string {
+// Words writes a name as lower-case words with _ between them.
+func Words(name string) string {
 	return strings.Trim(separator.ReplaceAllString(strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")), "_"), "_")
 }
 
-func isReference(key string) bool { return referenceName.MatchString(words(key)) }
+func isReference(key string) bool { return referenceName.MatchString(Words(key)) }
 
 // isProse is for the fields in which NAME=VALUE is a comparison or a sentence.
 func isProse(key string) bool {
@@ -58,10 +59,10 @@ func isProse(key string) bool {
 }
 
 // isHarmlessEntry is for a key of a Secret, which often carries plain settings too.
-func isHarmlessEntry(key string) bool { return strengthOf(key) == none && words(key) != "key" }
+func isHarmlessEntry(key string) bool { return strengthOf(key) == none && Words(key) != "key" }
 
 func strengthOf(name string) strength {
-	switch w := words(name); {
+	switch w := Words(name); {
 	case strings.Contains(name, "/") || harmlessName.MatchString(w) || referenceName.MatchString(w): // with a slash, it is a label or an annotation
 		return none
 	case sureName.MatchString(w), secretVariable.MatchString(name) && !kubernetesWord.MatchString(w):
@@ -89,7 +90,7 @@ func byName(name, value string) bool {
 
 // isSecretValue is for a name that is sure. A number is a count, unless it is a password.
 func isSecretValue(name, value string) bool {
-	return isLiteral(value) && (!number.MatchString(value) || strings.Contains(words(name), "passw"))
+	return isLiteral(value) && (!number.MatchString(value) || strings.Contains(Words(name), "passw"))
 }
 
 // isLiteral reports whether a value could be a secret, rather than say where one is or switch something.

@@ -3,12 +3,15 @@ package crds
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 type definition = apiextensionsv1.CustomResourceDefinition
@@ -18,6 +21,11 @@ func Differs(wanted, live *definition) bool {
 	if !within(wanted.Labels, live.Labels) || !within(wanted.Annotations, live.Annotations) {
 		return true
 	}
+	return !sameJSON(asApplied(wanted, live).Spec, live.Spec)
+}
+
+// asApplied fills in what the API server would, and what an apply leaves as it is.
+func asApplied(wanted, live *definition) *definition {
 	wanted = wanted.DeepCopy()
 	if wanted.Spec.Conversion == nil {
 		wanted.Spec.Conversion = live.Spec.Conversion
@@ -26,7 +34,33 @@ func Differs(wanted, live *definition) bool {
 	if w, l := webhookOf(wanted), webhookOf(live); w != nil && l != nil && len(w.CABundle) == 0 {
 		w.CABundle = l.CABundle
 	}
-	return !sameJSON(wanted.Spec, live.Spec)
+	return wanted
+}
+
+// Sides returns the cluster's CRD and the chart's, with only the parts that Differs compares.
+func (crd CRD) Sides() (live, wanted *unstructured.Unstructured) {
+	side := func(d *definition) *unstructured.Unstructured {
+		o := &unstructured.Unstructured{Object: map[string]any{}}
+		o.Object["spec"], _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&d.Spec) // it was decoded from an object
+		o.SetGroupVersionKind(crd.Manifest.GroupVersionKind())
+		o.SetName(crd.Name)
+		o.SetLabels(onlyKeysOf(crd.Wanted.Labels, d.Labels))
+		o.SetAnnotations(onlyKeysOf(crd.Wanted.Annotations, d.Annotations))
+		return o
+	}
+	return side(crd.Live), side(asApplied(crd.Wanted, crd.Live))
+}
+
+func onlyKeysOf(wanted, all map[string]string) map[string]string {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key, _ string) bool {
+		_, isWanted := wanted[key]
+		return !isWanted
+	})
+	if len(kept) == 0 {
+		return nil
+	}
+	return kept
 }
 
 func webhookOf(crd *definition) *apiextensionsv1.WebhookClientConfig {

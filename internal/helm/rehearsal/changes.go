@@ -1,7 +1,6 @@
 package rehearsal
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -12,13 +11,16 @@ import (
 
 	"github.com/refit-project/refit/internal/helm/crds"
 	"github.com/refit-project/refit/internal/helm/manifest"
+	"github.com/refit-project/refit/internal/helm/review"
 	"github.com/refit-project/refit/spec"
 )
 
-// changes names the objects that differ between the deployed revision and the next. Absent are those that the dry runs didn't find.
-func (t *trial) changes(absent []planned) *spec.ObjectChanges {
-	t.learnSecrets(slices.Concat(t.parsed.stored, t.parsed.next))
-	before, after := contents(t.parsed.stored, t.spec.Namespace), contents(t.parsed.next, t.spec.Namespace)
+// sides returns the objects of the deployed revision and of the next. Absent are those that the dry runs didn't find.
+func (t *trial) sides(absent []planned) (before, after manifestObjects) {
+	before, after = contents(t.parsed.stored, t.spec.Namespace), contents(t.parsed.next, t.spec.Namespace)
+	if t.UpToDate && !t.spec.GoesBack() && len(t.history) == len(t.stored) { // what differs is random, and won't be written
+		after = maps.Clone(before)
+	}
 	for id, o := range contents(absent, t.spec.Namespace) {
 		if !manifest.CleansUp(o) {
 			delete(before, id)
@@ -27,7 +29,7 @@ func (t *trial) changes(absent []planned) *spec.ObjectChanges {
 	t.noteDrift(before, after)
 	maps.DeleteFunc(before, func(id manifest.ID, o *unstructured.Unstructured) bool { return after[id] == nil && t.ships(o) })
 	t.noteAppliedCRDs(before, after)
-	return changesBetween(before, after, t.hideInName)
+	return before, after
 }
 
 // ships is true for a CRD that the chart has in a crds folder, and that stays if the templates drop it.
@@ -44,7 +46,7 @@ func (t *trial) noteAppliedCRDs(before, after manifestObjects) {
 		}
 		after[id] = crd.Manifest
 		if crd.Differs {
-			before[id] = &unstructured.Unstructured{}
+			before[id], after[id] = crd.Sides()
 		}
 	}
 }
@@ -83,7 +85,7 @@ func (t *trial) noteDrift(before, after manifestObjects) {
 	}
 }
 
-type manifestObjects map[manifest.ID]*unstructured.Unstructured
+type manifestObjects = review.Objects
 
 // contents has objects by their ID. The release's own namespace counts as none.
 func contents(all []planned, namespace string) manifestObjects {
@@ -98,31 +100,6 @@ func contents(all []planned, namespace string) manifestObjects {
 		objects[manifest.ID{Group: o.GroupVersionKind().Group, Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}] = o
 	}
 	return objects
-}
-
-func changesBetween(before, after manifestObjects, hide func(string) string) *spec.ObjectChanges {
-	changes := &spec.ObjectChanges{Added: []spec.ObjectName{}, Changed: []spec.ObjectName{}, Removed: []spec.ObjectName{}}
-	note := func(list *[]spec.ObjectName, o *unstructured.Unstructured) {
-		*list = append(*list, spec.ObjectName{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: hide(o.GetNamespace()), Name: hide(o.GetName())})
-	}
-	for id, o := range after {
-		if old, had := before[id]; !had {
-			note(&changes.Added, o)
-		} else if !reflect.DeepEqual(old, o) {
-			note(&changes.Changed, o)
-		}
-	}
-	for id, old := range before {
-		if after[id] == nil && !manifest.IsKept(old) {
-			note(&changes.Removed, old)
-		}
-	}
-	for _, list := range [][]spec.ObjectName{changes.Added, changes.Changed, changes.Removed} {
-		slices.SortFunc(list, func(a, b spec.ObjectName) int {
-			return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.APIVersion, b.APIVersion))
-		})
-	}
-	return changes
 }
 
 // learnSecrets doesn't name what it learns after the Secret, whose own name may hold it.

@@ -88,13 +88,17 @@ type manifests struct {
 	stored, old, next []planned
 	// hooks are those that the step runs.
 	hooks []planned
+	// again is a second render of next and hooks, for a diff.
+	again []planned
+	// target is the revision that next and hooks are of.
+	target *release.Release
 	// broken is true if next or hooks has something that is not an object.
 	broken bool
 }
 
 func (t *trial) parse(deployed records.Revision, next *release.Release) (m manifests) {
 	m.stored, _ = t.plannedIn(deployed.ManifestOrNone())
-	m.old = m.stored
+	m.old, m.target = m.stored, next
 	if t.previous.Release != deployed.Release {
 		m.old, _ = t.plannedIn(t.previous.ManifestOrNone())
 	}

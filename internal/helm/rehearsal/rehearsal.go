@@ -30,8 +30,8 @@ type Rehearsal struct {
 	Dir     contract.Dir
 	// Quote lets a template's own words into a Trial, less the known secrets.
 	Quote bool
-	// Details asks for a Trial's Changes.
-	Details bool
+	// Details asks for a Trial's Changes and Hooks, and Diff for their fields too.
+	Details, Diff bool
 
 	// revisions has those that were rehearsed, by release.
 	revisions map[string]records.History
@@ -76,6 +76,8 @@ type Trial struct {
 	UpToDate bool
 	// Changes are those to the deployed revision.
 	Changes *spec.ObjectChanges
+	// Hooks are those that the step runs.
+	Hooks []spec.PlannedHook
 
 	// Refused is what will make the upgrade fail, and Unsure what may.
 	Refused, Unsure []string
@@ -133,7 +135,7 @@ func (reh *Rehearsal) begin(ctx context.Context, r spec.Release, earlier Earlier
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{Session: s, dir: reh.Dir, spec: r, quote: reh.Quote, details: reh.Details}
+	t := &trial{Session: s, dir: reh.Dir, spec: r, quote: reh.Quote, details: reh.Details, diff: reh.Diff}
 	if t.stored, err = s.History(); err != nil {
 		s.Close()
 		return nil, err

@@ -186,6 +186,7 @@ func (l lookups) RoundTrip(req *http.Request) (*http.Response, error) {
 	for _, secret := range secrets {
 		l.trial.Censor.LearnSecret("Secret", secret)
 	}
+	l.trial.lookedUp = append(l.trial.lookedUp, secrets...)
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, nil
 }

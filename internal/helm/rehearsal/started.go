@@ -8,7 +8,7 @@ import (
 
 // Started is a release that is rendered, and whose dry runs may be under way.
 type Started struct {
-	// Outline lacks Changes, BreakingCRDs and the verdicts of the dry runs.
+	// Outline lacks Changes, Hooks, BreakingCRDs and the verdicts of the dry runs.
 	Outline Trial
 
 	release string

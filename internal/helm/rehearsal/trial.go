@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/release"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/helm/charts"
@@ -24,10 +25,10 @@ import (
 type trial struct {
 	Trial
 	*session.Session
-	dir            contract.Dir
-	spec           spec.Release
-	quote, details bool
-	ahead          outlook
+	dir                  contract.Dir
+	spec                 spec.Release
+	quote, details, diff bool
+	ahead                outlook
 	// stored is the release's history today, and history that just before the step.
 	stored, history records.History
 	// previous is the last good revision in history. Without one, upgrades is false and the step installs.
@@ -40,6 +41,8 @@ type trial struct {
 	// crdWrites are the CRDs that are written before the release is rendered.
 	crdWrites []crdWrite
 	parsed    manifests
+	// lookedUp are the Secrets that the templates have read.
+	lookedUp []*unstructured.Unstructured
 }
 
 // outline finds out what the step would write, with no dry run unless the release may be up to date.
@@ -71,6 +74,9 @@ func (t *trial) outline(ctx context.Context) error {
 	}
 	t.Rendered, t.Objects = true, manifest.ObjectsAndHooks(next.Manifest, next.Hooks)
 	t.parsed = t.parse(deployed, next)
+	if t.diff {
+		t.parsed.again = t.renderAgain(loaded, values, kubernetes)
+	}
 	inputs := charts.Digest(loaded, values, kubernetes)
 	if t.upgrades && session.Unchanged(t.history.Newest(), next, inputs) && t.intact(next) {
 		t.UpToDate = true
@@ -100,7 +106,7 @@ func (t *trial) finish() error {
 		t.BreakingCRDs = t.breakingCRDs()
 	}
 	if t.Rendered && t.details {
-		t.Changes = t.changes(absent)
+		return t.review(absent)
 	}
 	return nil
 }
