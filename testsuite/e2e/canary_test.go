@@ -73,6 +73,7 @@ locals { all = join(" ", [var.nested.inner, trimspace(var.named.list[0]), var.js
 				t.Errorf("%s: %v", place, err)
 			}
 		}
+		places["refit logs"] = s.laptop().logs().output()
 		places["the worker's log"] = worker.output()
 		for place, content := range places {
 			if at := canary.FindStringIndex(content); at != nil {

@@ -39,6 +39,7 @@ func TestASnapshotOutlastsItsWorkerAndIsRestoredByTheCommandsOfItsReport(t *test
 	first, commands := s.wantSaved(), s.printedCommands()
 	run.wantOutput(first.Path+" on node master-1", first.SHA256)
 	wantText(t, first.Verified, "integrity hash matches, and it has")
+	s.laptop().logs("--node", "master-1").wantOutput("the snapshot of step", first.SHA256, "✓ Ended")
 	s.refit(0, "report", s.name, "--output", "markdown").wantOutput(first.SHA256, first.Restore[0].Commands[1])
 
 	s.tool("kubectl", "delete", "secret", "before")
