@@ -88,15 +88,25 @@ func readVarFile(path string) (hcl.Attributes, error) {
 
 func addValue(known redact.Secrets, name string, expression hcl.Expression) {
 	value, _ := expression.Value(nil) // what can't be evaluated comes back as unknown
-	for _, part := range cty.DeepValues(value) {
+	for path, part := range cty.DeepValues(value) {
 		switch {
 		case !part.IsKnown() || part.IsNull():
 		case part.Type() == cty.String:
-			known.Add(name, part.AsString())
+			known.AddAt(name, name+keysOf(path), part.AsString())
 		case part.Type() == cty.Number:
-			known.Add(name, part.AsBigFloat().Text('f', -1))
+			known.AddAt(name, name+keysOf(path), part.AsBigFloat().Text('f', -1))
 		}
 	}
+}
+
+// keysOf is such as ".db.password". It tells a secret from a setting, and is not shown.
+func keysOf(path cty.Path) (keys string) {
+	for _, step := range path {
+		if attribute, ok := step.(cty.GetAttrStep); ok {
+			keys += "." + attribute.Name
+		}
+	}
+	return keys
 }
 
 // varFiles ends with one for Vars. In a file, values stay off the command line and are never read as HCL.

@@ -12,7 +12,7 @@ var harmless = strings.Fields(`
 	_ HOME HOSTNAME LOGNAME OLDPWD PATH PWD SHELL TERM TMPDIR TZ USER
 	LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_NUMERIC LC_TIME
 	XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR XDG_STATE_HOME
-	KUBECONFIG KUBERNETES_SERVICE_HOST TEMPORAL_ADDRESS TEMPORAL_NAMESPACE
+	KUBECONFIG KUBERNETES_SERVICE_HOST TEMPORAL_ADDRESS TEMPORAL_NAMESPACE REFIT_UI_URL
 	AWS_DEFAULT_REGION AWS_PROFILE AWS_REGION`)
 
 // AddEnvironment adds the values of all NAME=VALUE pairs but the harmless ones.
@@ -30,12 +30,18 @@ func Environment(environ []string) []string {
 	var secrets []string
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
-		if credentialName.MatchString(name) {
+		if credentialName.MatchString(name) && isCredential(name, value) {
 			secrets = append(secrets, value)
 		}
 		secrets = append(secrets, urlPassword(value)...)
 	}
 	return secrets
+}
+
+// isCredential is false for an ordinary value under a name that only sounds secret.
+func isCredential(name, value string) bool {
+	r := reachOf(name, value)
+	return r != nowhere && r >= reachOfCredential(value)
 }
 
 // urlPassword returns one password or none.

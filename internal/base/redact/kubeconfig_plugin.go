@@ -23,7 +23,9 @@ func Plugin(env, args []string) (sure, possible []string) {
 		switch {
 		case placeName.MatchString(name) || slices.Contains(harmless, name):
 		case credentialName.MatchString(strings.ReplaceAll(name, "-", "_")):
-			sure = append(sure, value)
+			if reachOf(name, value) != nowhere {
+				sure = append(sure, value)
+			}
 		case !plainWord.MatchString(value) && !slices.Contains(subcommands, value):
 			possible = append(possible, value)
 		}

@@ -2,7 +2,7 @@
 //
 // Text hides the few values that are surely secret, and suits any message. Secrets
 // hides all that may be, and is for other programs' output: in refit's own words it
-// would hide names that the reader needs.
+// would hide names that the reader needs. Neither hides an ordinary value: see reachOf.
 package redact
 
 import (
@@ -64,13 +64,20 @@ func (known Secrets) hideShown(s string, done int) string {
 	return secretscan.Token.ReplaceAllLiteralString(s, "["+Unnamed+"]")
 }
 
+// match is the place of a secret in a text.
+type match struct {
+	start, end int
+	name       string
+}
+
 // hideFrom also drops what is before done.
 func (known Secrets) hideFrom(s string, done int) string {
-	type match struct {
-		start, end int
-		name       string
-	}
 	var matches []match
+	for secret, name := range known {
+		if strings.HasPrefix(secret, wordMark) || strings.HasPrefix(secret, valueMark) {
+			matches = append(matches, findWord(s, secret, name)...)
+		}
+	}
 	for _, v := range views(s) {
 		for secret, name := range known {
 			for from := 0; ; from++ {

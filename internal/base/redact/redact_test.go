@@ -48,7 +48,7 @@ func TestOtherProgramsOutput(t *testing.T) {
 		"POST /hooks/T0/B1 signed 0123456789":     "POST [$REFIT_NOTIFY_URL] signed [$REFIT_NOTIFY_URL]",
 		"wrong password p@ssword":                 "wrong password [$DB_URL]",
 		"robot-4711: second line":                 "[$ACCOUNT.id]: [$ACCOUNT.pem]",
-		"12345678 at db.internal":                 "[.Values.db.pin] at [.Values.db.hosts]",
+		"12345678 at db.internal":                 "[.Values.db.pin] at db.internal",
 
 		strconv.Quote(strconv.Quote(awkward)):              `"\"[$AWKWARD]\""`,
 		text.Shell(awkward):                                `'[$AWKWARD]'`,
