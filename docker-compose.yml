@@ -47,6 +47,7 @@ services:
       <<: *client
       REFIT_NOTIFY_URL: ${REFIT_NOTIFY_URL:-}
       REFIT_NOTIFY_FORMAT: ${REFIT_NOTIFY_FORMAT:-slack}
+      REFIT_UI_URL: ${REFIT_UI_URL:-http://127.0.0.1:8233}
     # Credentials for Terraform and for commands.
     env_file: [{path: worker.env, required: false}]
     volumes:

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
-	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/refit-project/refit/internal/base/text"
@@ -128,19 +126,4 @@ func (s *set) waivers(ctx context.Context, in contract.Run) preflight.ReadWaiver
 		run, err := s.temporal.Resolved(ctx, in.Owner)
 		return run.Upgrade.Waive, err
 	}
-}
-
-func (s *set) sendNotification(ctx context.Context, n spec.Notification) error {
-	target, err := notify.FromEnvironment()
-	if err == nil {
-		err = target.Send(ctx, n)
-	}
-	if err == nil {
-		return nil
-	}
-	s.Log.Warn("could not send a notification", zap.String("event", string(n.Event)), zap.Error(err))
-	if fault.KindOf(err) == fault.Transient {
-		return temporal.NewApplicationError(err.Error(), contract.ErrorTransient)
-	}
-	return temporal.NewNonRetryableApplicationError(err.Error(), spec.ErrorFailed, nil)
 }

@@ -4,6 +4,8 @@ import "time"
 
 // Notification is what a worker posts to REFIT_NOTIFY_URL in the json format.
 type Notification struct {
+	// ID is the same whenever the same event is posted.
+	ID         string    `json:"id,omitempty"`
 	Event      Event     `json:"event"`
 	At         time.Time `json:"at"`
 	Cluster    string    `json:"cluster"`
@@ -11,7 +13,9 @@ type Notification struct {
 	RunID      string    `json:"runId"`
 	Phase      Phase     `json:"phase"`
 	To         string    `json:"to,omitempty"`
-	// Message, Question, Skipped and Undone are those of the run's Status.
+	// URL is the run's page in Temporal's Web UI, if the worker knows where that is.
+	URL string `json:"url,omitempty"`
+	// Message, Question, Skipped and Undone are those of the run's Status. An end leaves out what its failure has told.
 	Message  string    `json:"message,omitempty"`
 	Question *Question `json:"question,omitempty"`
 	Skipped  []string  `json:"skipped,omitempty"`
@@ -26,7 +30,7 @@ const (
 	EventQuestion Event = "question"
 	// EventStuck comes while a node's turn can still be saved. Its message says what the node waits for.
 	EventStuck Event = "stuck"
-	// EventFailure comes when the cleanup starts, and EventEnd when it is over.
+	// EventFailure comes only if the cleanup takes long, and EventEnd when it is over.
 	EventFailure Event = "failure"
 	EventEnd     Event = "end"
 )

@@ -92,6 +92,9 @@ func (r Run) terminate(ctx context.Context, workflowID, runID string) error {
 		return unlessClosed("describing", workflowID, err)
 	}
 	for _, child := range d.GetPendingChildren() {
+		if !r.isStep(child.GetWorkflowId()) { // a notification, which nothing would send again
+			continue
+		}
 		if err := r.terminate(ctx, child.GetWorkflowId(), ""); err != nil {
 			return err
 		}

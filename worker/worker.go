@@ -36,6 +36,8 @@ type Options struct {
 	Client client.Client
 	// Namespace is the client's. The default is "default".
 	Namespace string
+	// Address is the client's, and may be empty. With Temporal Cloud's, notifications link to its Web UI.
+	Address string
 	// Clusters maps each name that upgrade files use to a kubeconfig context.
 	Clusters map[string]string
 	// Kubeconfig is a path. The default is where kubectl looks.
@@ -96,6 +98,7 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 		w.Stop()
 		return nil, err
 	}
+	temporal.Address = o.Address
 	for _, c := range clusters {
 		target := cleanup.Undoer{Cluster: c, Folder: folder, Log: log.With(zap.String("cluster", c.Name))}
 		s, err := startClusterWorker(context.WithoutCancel(ctx), target, temporal, root)

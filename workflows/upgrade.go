@@ -17,12 +17,9 @@ import (
 
 // run is the state of an Upgrade workflow.
 type run struct {
-	// toldStuck is when the last notification of a stuck node went out.
-	toldStuck time.Time
-	// toldStuckOf has the waits that have had theirs.
-	toldStuckOf []string
-	in          contract.Resolved
-	status      spec.Status
+	told   told
+	in     contract.Resolved
+	status spec.Status
 	// changed is true once a step may have changed something.
 	changed  bool
 	baseline contract.Baseline
@@ -159,7 +156,8 @@ func (r *run) cleanUp(ctx workflow.Context, end ending) ending {
 	if !end.ok() && end.severity != refused {
 		r.status.Phase, r.status.Message = spec.PhaseCleaningUp, end.message
 		if end.severity != cancelled {
-			r.notify(ctx, spec.EventFailure)
+			cleanedUp := r.notifyIfSlow(ctx)
+			defer cleanedUp()
 		}
 	}
 	report := settle.Run(cleanup(ctx), r.in.Run)

@@ -32,7 +32,7 @@ func newRun(ctx workflow.Context) (*run, error) {
 		if r.open != nil && a.Seq == r.seq {
 			r.open.Active = withWork(r.open.Active, a.Work)
 			if a.Stuck {
-				r.notifyStuck(ctx, a.Work)
+				r.notifyStuck(ctx, r.open.Name, a.Work)
 			}
 		}
 	})

@@ -15,6 +15,8 @@ notify:
   secretName: ""
   # slack or json
   format: slack
+  # The address of Temporal's Web UI, for the link in each notification. Temporal Cloud needs none.
+  uiUrl: ""
 
 rbac:
   drain:

@@ -61,7 +61,7 @@ SIGTERM hands work over without interrupting it. A second signal exits at once.`
 			return refused(err)
 		}
 		defer s.Close()
-		options.Client, options.Namespace = s.Client, s.Namespace
+		options.Client, options.Namespace, options.Address = s.Client, s.Namespace, s.HostPort()
 		w, err := worker.Start(ctx, options)
 		if err != nil {
 			return refused(err)

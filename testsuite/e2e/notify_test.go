@@ -50,7 +50,7 @@ func TestNotificationsArriveAndHoldNothingUp(t *testing.T) {
 	mu.Lock()
 	down = false
 	mu.Unlock()
-	wantText(t, arrives(spec.EventFailure, spec.PhaseCleaningUp).Message, "no disk")
+	wantText(t, arrives(spec.EventEnd, spec.PhaseFailed).Message, "no disk")
 	wantText(t, fmt.Sprint(arrives(spec.EventEnd, spec.PhaseFailed).Undone), "worker-1 is schedulable again")
 	s.record("notified")
 

@@ -50,6 +50,9 @@ spec:
             - {name: REFIT_NOTIFY_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}}
             - {name: REFIT_NOTIFY_FORMAT, value: {{ $.Values.notify.format }}}
             {{- end }}
+            {{- with .Values.notify.uiUrl }}
+            - {name: REFIT_UI_URL, value: {{ quote . }}}
+            {{- end }}
             {{- range .Values.env }}
             - {{ toJson . }}
             {{- end }}

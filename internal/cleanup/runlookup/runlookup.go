@@ -29,6 +29,8 @@ const keptInputs = 128
 type Temporal struct {
 	Client    client.Client
 	Namespace string
+	// Address is the service's, if that is known.
+	Address string
 	// ID is what marks call the namespace.
 	ID string
 	// inputs has those of the latest runs, which never change.

@@ -156,6 +156,9 @@ func (s *Session) connect(ctx context.Context, options client.Options, patient b
 	return err
 }
 
+// HostPort is the address that the client has dialled.
+func (s *Session) HostPort() string { return s.options.HostPort }
+
 // promptReconnects replaces gRPC's own backoff, which would leave a run idle for long after an outage has ended.
 func promptReconnects() grpc.DialOption {
 	return grpc.WithConnectParams(grpc.ConnectParams{

@@ -16,7 +16,7 @@ func guard(key string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		given, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 		if key == "" || subtle.ConstantTimeCompare([]byte(given), []byte(key)) != 1 || canBeRebound(r.Host) {
-			http.Error(w, "Open the whole link that refit printed. To get a new one, run: refit ui", http.StatusForbidden)
+			refuse(w, r)
 			return
 		}
 		w.Header().Set("Referrer-Policy", "same-origin")

@@ -81,9 +81,10 @@ func assets(base string) (files fs.FS, page string, err error) {
 		return nil, "", errors.New("the Web UI's page has no script")
 	}
 	moved := strings.NewReplacer(`base: ""`, `base: "`+base+`"`, `"/_app/`, `"`+base+`/_app/`)
+	own := rememberBase(base) + moved.Replace(script[1])
+	page = strings.Replace(moved.Replace(string(index)), moved.Replace(script[1]), own, 1)
 	// The page's security policy allows only the script with that digest.
-	page = strings.Replace(moved.Replace(string(index)), digest(script[1]), digest(moved.Replace(script[1])), 1)
-	return files, page, nil
+	return files, strings.Replace(page, digest(script[1]), digest(own), 1), nil
 }
 
 func digest(script string) string {

@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/refit-project/refit/internal/base/text"
@@ -30,6 +32,8 @@ const (
 type Target struct {
 	url  string
 	json bool
+	// ui is the address of Temporal's Web UI, or empty.
+	ui string
 }
 
 // Wanted reports whether the environment names a target.
@@ -45,8 +49,13 @@ func FromEnvironment() (Target, error) {
 	if u, err := url.Parse(t.url); Wanted() && (err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http")) {
 		return Target{}, fmt.Errorf("%s is not a URL. Set it to the webhook's whole address, from https:// on", urlVariable)
 	}
-	return t, nil
+	var err error
+	t.ui, err = parseUI(os.Getenv(uiVariable))
+	return t, err
 }
+
+// ErrUnanswered means that the webhook has the whole notification, so another try could only repeat it.
+var ErrUnanswered = errors.New("the webhook in " + urlVariable + " took the notification, and did not answer in time. It is not sent again")
 
 // Send posts once. The error is transient if another try may pass.
 func (t Target) Send(ctx context.Context, n spec.Notification) error {
@@ -61,6 +70,8 @@ func (t Target) Send(ctx context.Context, n spec.Notification) error {
 	if err := json.NewEncoder(text.InertJSON(&body)).Encode(message); err != nil {
 		return err
 	}
+	var written atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(w httptrace.WroteRequestInfo) { written.Store(w.Err == nil) }})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, &body)
 	if err != nil {
 		return fault.Failf("%s is not a URL", urlVariable)
@@ -69,6 +80,9 @@ func (t Target) Send(ctx context.Context, n spec.Notification) error {
 	// A redirect would turn the post into a GET, which succeeds and delivers nothing.
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
+	if err != nil && ctx.Err() != nil && written.Load() {
+		return ErrUnanswered
+	}
 	if err != nil {
 		return fault.Transientf("the webhook in %s %s", urlVariable, cause(err))
 	}

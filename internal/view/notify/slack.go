@@ -43,7 +43,23 @@ func slack(n spec.Notification) slackMessage {
 		skipped = append(skipped, "skipped: "+object)
 	}
 	quote(append(skipped, n.Undone...)...)
+	if n.RunID != "" {
+		lines = append(lines, footer(n))
+	}
 	return slackMessage{strings.Join(lines, "\n")}
+}
+
+// footer leads to the run, by a link or else by a command.
+func footer(n spec.Notification) string {
+	code := func(s string) string { return "`" + inert.Replace(text.Inert(s)) + "`" }
+	way := code("refit report " + text.Shell(n.Cluster) + " --run " + n.RunID)
+	if n.URL != "" {
+		way = "<" + inert.Replace(n.URL) + "|Open the run>"
+	}
+	if n.ID == "" {
+		return way
+	}
+	return way + " · event " + code(n.ID)
 }
 
 func headline(n spec.Notification) string {
