@@ -17,6 +17,11 @@ type Report struct {
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	EndedAt    time.Time `json:"endedAt,omitzero"`
 	Seconds    float64   `json:"seconds"`
+	// StartedBy is what the client told Temporal about itself, or the workflow that started the run.
+	StartedBy string `json:"startedBy,omitempty"`
+	// Cancelled and Terminated are set if someone did that to the run.
+	Cancelled  *Stop `json:"cancelled,omitempty"`
+	Terminated *Stop `json:"terminated,omitempty"`
 	// Source is the folder or commit that the worker used.
 	Source PinnedSource `json:"source,omitzero"`
 	// Versions is nil for a run that an older refit has started.
@@ -24,6 +29,11 @@ type Report struct {
 	// Changed is what the run changed for good, and Undone what it put back.
 	Changed []Change `json:"changed"`
 	Undone  []string `json:"undone"`
+	// Skipped is what the run left out, Deleted what it destroyed, and Left what it left in the cluster for a person.
+	// The other lists may have the same lines.
+	Skipped []string `json:"skipped"`
+	Deleted []string `json:"deleted"`
+	Left    []string `json:"left"`
 	// Remaining is empty only if the run succeeded with nothing skipped.
 	Remaining []Remainder `json:"remaining"`
 	// Snapshots are those that the run saved, oldest first.
@@ -36,6 +46,13 @@ type Report struct {
 	Time []StepTime `json:"time"`
 	// Notes say what the run saw and left alone.
 	Notes []string `json:"notes"`
+}
+
+// Stop is a request to Temporal to end a run. By is as StartedBy.
+type Stop struct {
+	At     time.Time `json:"at"`
+	By     string    `json:"by,omitempty"`
+	Reason string    `json:"reason,omitempty"`
 }
 
 // Change is one thing that a step changed.
@@ -68,13 +85,17 @@ const (
 
 // StepTime is how long a step took, waits included. Spans and Slowest are as in StepStatus.
 type StepTime struct {
-	Step    string  `json:"step"`
-	Seconds float64 `json:"seconds"`
-	Spans   []Span  `json:"spans,omitempty"`
-	Slowest []Span  `json:"slowest,omitempty"`
+	Step      string    `json:"step"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// EndedAt is zero while the step lasts.
+	EndedAt time.Time `json:"endedAt,omitzero"`
+	Seconds float64   `json:"seconds"`
+	Spans   []Span    `json:"spans,omitempty"`
+	Slowest []Span    `json:"slowest,omitempty"`
 }
 
 // Report gives the account of a run. What hasn't ended is timed until now.
+// Package starter adds the people, and the rest of Deleted and Left.
 func (s Status) Report(now time.Time) Report {
 	end := cmp.Or(s.EndedAt, now)
 	r := Report{
@@ -84,6 +105,7 @@ func (s Status) Report(now time.Time) Report {
 		Changed: []Change{}, Undone: append([]string{}, s.Undone...), Remaining: s.remaining(),
 		Decisions: append([]Decision{}, s.Decisions...), Time: s.times(end), Notes: append([]string{}, s.Notes...),
 		Waivers: s.waivers(), Snapshots: s.Snapshots(), Versions: s.Versions,
+		Skipped: s.skipped(), Deleted: s.removedMachines(), Left: []string{},
 	}
 	for _, step := range s.Steps {
 		for _, text := range step.Changes {
@@ -126,15 +148,15 @@ func (s Status) remaining() []Remainder {
 }
 
 func (s Status) times(end time.Time) []StepTime {
-	all := []StepTime{{Step: "preflight", Seconds: seconds(s.StartedAt, end)}}
+	all := []StepTime{{Step: "preflight", StartedAt: s.StartedAt, EndedAt: s.EndedAt, Seconds: seconds(s.StartedAt, end)}}
 	for _, step := range s.Steps {
 		if step.StartedAt.IsZero() {
 			continue
 		}
 		if len(all) == 1 {
-			all[0].Seconds = seconds(s.StartedAt, step.StartedAt)
+			all[0].EndedAt, all[0].Seconds = step.StartedAt, seconds(s.StartedAt, step.StartedAt)
 		}
-		all = append(all, StepTime{step.Name, seconds(step.StartedAt, cmp.Or(step.EndedAt, end)), step.Time, step.Slowest})
+		all = append(all, StepTime{step.Name, step.StartedAt, cmp.Or(step.EndedAt, s.EndedAt), seconds(step.StartedAt, cmp.Or(step.EndedAt, end)), step.Time, step.Slowest})
 	}
 	return all
 }

@@ -80,4 +80,7 @@ type Decision struct {
 	// Question is the ID of the question that it answered, and Step is the step that asked.
 	Question string `json:"question,omitempty"`
 	Step     string `json:"step,omitempty"`
+	// Asked is the text of that question, cut short if it is long.
+	Asked   string    `json:"asked,omitempty"`
+	AskedAt time.Time `json:"askedAt,omitzero"`
 }

@@ -10,11 +10,21 @@ import (
 
 	workflowpb "go.temporal.io/api/workflow/v1"
 
+	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 )
 
 // Report gives the account of the run, and changes nothing. That of a closed run needs no worker.
 func (r Run) Report(ctx context.Context) (spec.Report, error) {
+	report, err := r.account(ctx)
+	if err != nil {
+		return report, err
+	}
+	return r.withPeople(ctx, wording.WithDeletedAndLeft(report))
+}
+
+// account is the run's own, with that of its repairs and resets.
+func (r Run) account(ctx context.Context) (spec.Report, error) {
 	s, err := r.status(ctx, spec.Status{Phase: spec.PhasePreflight})
 	if err != nil || s.Phase != spec.PhaseTerminated {
 		return s.Report(time.Now()), err

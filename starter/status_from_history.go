@@ -19,12 +19,12 @@ import (
 
 // stepResult is as much of a step workflow's result as a status shows.
 type stepResult struct {
-	Summary         string
-	Skipped         bool
-	Changes, Undone []string
-	Time, Slowest   []spec.Span
-	Versions        spec.Versions
-	Roll            struct {
+	Summary                string
+	Skipped                bool
+	Changes, Undone, Notes []string
+	Time, Slowest          []spec.Span
+	Versions               spec.Versions
+	Roll                   struct {
 		Upgraded           []string
 		Yielded, Downgrade bool
 	}
@@ -72,8 +72,9 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 	case enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_UPDATE_COMPLETED:
 		if d, err := decode[spec.Decision](event.GetWorkflowExecutionUpdateCompletedEventAttributes().GetOutcome().GetSuccess()); err == nil && d.Verb != "" {
 			s.Decisions = append(s.Decisions, d)
+			noteSkip(s, d)
 			if i := stepIndex(s.Steps, d.Step); i >= 0 && d.Verb == spec.VerbApprove && s.Steps[i].WorkflowID == "" {
-				s.Steps[i].State = spec.StepDone
+				s.Steps[i].State, s.Steps[i].StartedAt, s.Steps[i].EndedAt = spec.StepDone, d.AskedAt, d.At
 			}
 		}
 	case enumspb.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_STARTED:
@@ -101,6 +102,18 @@ func (r Run) apply(s *spec.Status, event *historypb.HistoryEvent) {
 			result.addTo(s, i)
 			s.Steps[i].State, s.Steps[i].EndedAt = spec.StepFailed, at
 		}
+	}
+}
+
+// noteSkip can't name the nodes that an answer has skipped. Its question does.
+func noteSkip(s *spec.Status, d spec.Decision) {
+	i := stepIndex(s.Steps, d.Step)
+	switch {
+	case i < 0 || d.Verb != spec.VerbSkip || d.Question == "":
+	case s.Steps[i].Kind == (spec.Step{Nodes: &spec.Nodes{}}).Kind():
+		s.Skipped = append(s.Skipped, "what question "+d.Question+" names in step "+d.Step)
+	default:
+		s.Skipped, s.Steps[i].State = append(s.Skipped, "step "+d.Step), spec.StepSkipped
 	}
 }
 
@@ -154,7 +167,7 @@ func (result stepResult) addTo(s *spec.Status, i int) {
 	step := &s.Steps[i]
 	step.Summary, step.Time, step.Slowest = cmp.Or(result.Summary, step.Summary), result.Time, result.Slowest
 	step.Changes = wording.Changes(result.Roll.Upgraded, result.Roll.Downgrade, result.Changes)
-	s.Undone = union(s.Undone, result.Undone)
+	s.Undone, s.Notes = union(s.Undone, result.Undone), union(s.Notes, result.Notes)
 	record(s, result.Versions)
 }
 

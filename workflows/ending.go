@@ -12,12 +12,16 @@ import (
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/settle"
+	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 )
 
 const (
-	maxNotes       = 50
-	maxMessageSize = 32 << 10
+	maxNotes = 50
+	// No other note may crowd out that something was deleted.
+	maxNotesWithDeletions = 200
+	moreNotes             = "and more: see the workflows' histories"
+	maxMessageSize        = 32 << 10
 )
 
 // severity orders the ways to end. Of two, the greater one stands.
@@ -136,11 +140,11 @@ func addNote(notes *[]string, note string) { addNotes(notes, []string{note}) }
 func addNotes(notes *[]string, more []string) {
 	for _, note := range more {
 		switch {
-		case slices.Contains(*notes, note) || len(*notes) > maxNotes:
-		case len(*notes) == maxNotes:
-			*notes = append(*notes, "and more: see the workflows' histories")
-		default:
+		case slices.Contains(*notes, note):
+		case len(*notes) < maxNotes, len(*notes) < maxNotesWithDeletions && wording.IsDeletion(note):
 			*notes = append(*notes, note)
+		case !slices.Contains(*notes, moreNotes):
+			*notes = append(*notes, moreNotes)
 		}
 	}
 }

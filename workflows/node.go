@@ -135,7 +135,7 @@ func (n *turn) drain(ctx workflow.Context) error {
 	drained, err := call(ctx, contract.DrainNode, n.name, in)
 	addNotes(&n.result.Notes, drained.Notes)
 	if err == nil && len(drained.Overdue) > 0 {
-		addNote(&n.result.Notes, fmt.Sprintf("%s did not leave node %s within %s, and had to be deleted", text.List(drained.Overdue, 3), n.name, policy.Timeout))
+		addNote(&n.result.Notes, wording.PodsDeleted(drained.Overdue, n.name, policy.Timeout))
 		in.Force, in.Overdue = true, drained.Overdue
 		drained, err = call(ctx, contract.DrainNode, n.name, in)
 	}

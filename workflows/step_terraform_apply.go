@@ -4,6 +4,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/refit-project/refit/internal/contract"
+	"github.com/refit-project/refit/internal/view/wording"
 )
 
 func (t *terraformStep) apply(ctx workflow.Context, round contract.TerraformInput, plan contract.Outcome) (done bool, err error) {
@@ -87,7 +88,11 @@ func (t *terraformStep) settleReleases(ctx workflow.Context) error {
 func (t *terraformStep) record(plan, apply contract.Outcome) {
 	what := "terraform in " + t.spec.Dir
 	addNotes(&t.result.Notes, apply.Undrained)
-	if apply.Phase == contract.WorkEnded && apply.Error == "" {
+	finished := apply.Phase == contract.WorkEnded && apply.Error == ""
+	if len(plan.Destroys) > 0 {
+		addNote(&t.result.Notes, wording.Destroyed(t.spec.Dir, plan.Destroys, finished))
+	}
+	if finished {
 		addNotes(&t.result.Changes, append([]string{what + " applied: " + plan.Summary}, plan.Changes...))
 		return
 	}

@@ -17,6 +17,7 @@ const (
 	maxDecisions = 200
 	maxName      = 200
 	maxReason    = 1000
+	maxAsked     = 2000
 )
 
 // verbs is in the order in which signals that arrived together are taken, after the
@@ -75,6 +76,7 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 		r.soakSkip = d
 	default:
 		d.Question, d.Step = in.ID, r.status.Question.Step
+		d.Asked, d.AskedAt = text.Clip(r.status.Question.Text, maxAsked), r.status.Question.AskedAt
 		r.answer, r.status.Question = d, nil
 	}
 	r.status.Decisions = append(r.status.Decisions[max(0, len(r.status.Decisions)+1-maxDecisions):], d)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/user"
 	"slices"
 	"strings"
 
@@ -58,12 +57,7 @@ func addSettings(cmd *cobra.Command) *session.Settings {
 }
 
 func addBy(cmd *cobra.Command, by *string) {
-	name := os.Getenv("USER")
-	if current, err := user.Current(); err == nil { // a container's user may have no name
-		name = current.Username
-	}
-	host, _ := os.Hostname() // the name alone will do
-	cmd.Flags().StringVar(by, "by", strings.Trim(name+"@"+host, "@"), "who decides, for the report")
+	cmd.Flags().StringVar(by, "by", session.User(), "who decides, for the report")
 }
 
 func addLogLevel(cmd *cobra.Command, level *string) {

@@ -65,6 +65,8 @@ type TerraformOutcome struct {
 	Verdict  Verdict  `json:"verdict,omitzero"`
 	Host     string   `json:"host,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Destroys has the addresses that the plan deletes or replaces.
+	Destroys []string `json:"destroys,omitempty"`
 	// Digest stands for the value of an output, if the module has it.
 	Digest string `json:"digest,omitempty"`
 	// Awaited is the ID of someone else's lock, if the work was still waiting for one at its end.

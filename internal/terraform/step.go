@@ -39,6 +39,7 @@ func MayAsk(in contract.TerraformInput, work contract.Work) bool {
 func JudgePlan(in contract.TerraformInput, plan contract.TerraformResult, out *contract.Outcome) {
 	out.Pending, out.Host = plan.Pending, plan.Host
 	out.Summary, out.Changes = guard.Summary(plan.Changes), guard.Lines(plan.Changes)
+	out.Destroys = guard.Destroyed(plan.Changes)
 	out.Verdict = guard.Judge(plan.Changes, guard.PolicyOf(*in.Spec.Terraform), in.Consent)
 }
 

@@ -19,6 +19,7 @@ const onlyUndone = "only what is listed as undone"
 func Report(r spec.Report) string {
 	m, result := reportVerdict(r)
 	lines := []line{{text: heading(r.Cluster, r.From, r.To)}, {m, result}, {text: "  " + startedAs(r, func(s string) string { return s })}}
+	lines = append(lines, each(people(r, oneLine), func(s string) line { return line{text: "  " + s} })...)
 	lines = append(lines, sourceLines(r.Source)...)
 	section := func(title string, body []line) {
 		if len(body) == 0 {
@@ -36,29 +37,82 @@ func Report(r spec.Report) string {
 	}
 	section("Changed", bullets("", changed))
 	section("Undone", bullets("", r.Undone))
+	section("Skipped", bullets("", r.Skipped))
+	section("Deleted", bullets("", r.Deleted))
+	section("Left in place", bullets("", r.Left))
 	section("Remaining", bullets("", remaining))
 	if len(r.Snapshots) > 0 {
 		section("Snapshots", slices.Concat(each(r.Snapshots, snapshotReport)...))
 	}
 	if len(r.Decisions) > 0 {
-		rows := each(r.Decisions, func(d spec.Decision) []string { return []string{clock(d.At), decided(d)} })
-		section("Decisions", table("  ", rows))
+		section("Decisions", slices.Concat(each(r.Decisions, decisionLines)...))
 	}
 	if len(r.Waivers) > 0 {
 		section("Waivers", bullets("", each(r.Waivers, waiver)))
 	}
 	var rows [][]string
 	for _, t := range r.Time {
-		rows = append(rows, []string{t.Step, took(t.Seconds), spans(t.Spans, oneLine)})
+		rows = append(rows, []string{t.Step, period(t), took(t.Seconds), spans(t.Spans, oneLine)})
 		if len(t.Slowest) > 1 {
-			rows = append(rows, []string{"", "", "slowest: " + spans(t.Slowest, oneLine)})
+			rows = append(rows, []string{"", "", "", "slowest: " + spans(t.Slowest, oneLine)})
 		}
 	}
 	section("Time", table("  ", rows))
-	if len(r.Notes) > 0 {
-		section("Notes", bullets("", r.Notes))
+	if notes := otherNotes(r); len(notes) > 0 {
+		section("Notes", bullets("", notes))
 	}
 	return plain(lines...)
+}
+
+// people says who started and who stopped the run, as far as Temporal knows.
+func people(r spec.Report, quote func(string) string) (lines []string) {
+	if r.StartedBy != "" {
+		lines = append(lines, "Started by "+quote(r.StartedBy))
+	}
+	stopped := func(how string, stop *spec.Stop) {
+		if stop == nil {
+			return
+		}
+		how += " " + clock(stop.At)
+		if stop.By != "" {
+			how += " by " + quote(stop.By)
+		}
+		if stop.Reason != "" {
+			how += ": " + quote(stop.Reason)
+		}
+		lines = append(lines, how)
+	}
+	stopped("Cancelled", r.Cancelled)
+	stopped("Terminated", r.Terminated)
+	return lines
+}
+
+func decisionLines(d spec.Decision) []line {
+	lines := table("  ", [][]string{{clock(d.At), decided(d)}})
+	if d.Asked != "" {
+		lines = append(lines, line{text: "    " + askedAs(d)})
+		lines = append(lines, paragraph(icon{}, "    │ ", "    │ ", d.Asked)...)
+	}
+	return lines
+}
+
+func askedAs(d spec.Decision) string {
+	return "Question " + d.Question + ", asked " + clock(d.AskedAt) + ":"
+}
+
+// period gives the date again only if it has changed.
+func period(t spec.StepTime) string {
+	start, end := clock(t.StartedAt), clock(t.EndedAt)
+	if t.EndedAt.IsZero() {
+		return start + " → now"
+	}
+	day, _, _ := strings.Cut(start, "T")
+	return start + " → " + strings.TrimPrefix(end, day+"T")
+}
+
+// otherNotes leaves out those that have a section of their own.
+func otherNotes(r spec.Report) []string {
+	return slices.DeleteFunc(slices.Clone(r.Notes), func(note string) bool { return slices.Contains(r.Deleted, note) || slices.Contains(r.Left, note) })
 }
 
 func waiver(f spec.Finding) string {

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -139,7 +141,7 @@ func Remote(ctx context.Context, log *zap.Logger, patient bool) (*Session, error
 }
 
 func (s *Session) connect(ctx context.Context, options client.Options, patient bool) (err error) {
-	options.Logger = logging.Temporal(s.log)
+	options.Logger, options.Identity = logging.Temporal(s.log), fmt.Sprintf("%s (refit, process %d)", User(), os.Getpid())
 	// Unlike a chained interceptor, this one is outside the SDK's own, and so sees a request once however often it is tried.
 	intercept := grpc.WithUnaryInterceptor(sparingHeartbeats(s.log, s.codec.Intercept))
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, intercept, promptReconnects())
@@ -154,6 +156,16 @@ func (s *Session) connect(ctx context.Context, options client.Options, patient b
 		s.closers = append(s.closers, s.Client.Close)
 	}
 	return err
+}
+
+// User is such as ana@laptop. A report names who started, steered and stopped a run by it.
+func User() string {
+	name := os.Getenv("USER")
+	if current, err := user.Current(); err == nil { // a container's user may have no name
+		name = current.Username
+	}
+	host, _ := os.Hostname() // the name alone will do
+	return strings.Trim(name+"@"+host, "@")
 }
 
 // HostPort is the address that the client has dialled.

@@ -61,4 +61,19 @@ func Lines(changes []contract.PlannedChange) []string {
 	return text.Cap(lines, limit)
 }
 
+// Destroyed names the first resources that the changes delete or replace.
+func Destroyed(changes []contract.PlannedChange) (addresses []string) {
+	const limit = 150
+	for _, c := range changes {
+		switch {
+		case !IsDestructive(c):
+		case isReplacement(c):
+			addresses = append(addresses, c.Address+" (replaced)")
+		case verbOf(c) == "delete":
+			addresses = append(addresses, c.Address)
+		}
+	}
+	return text.Cap(addresses, limit)
+}
+
 var pastTense = map[string]string{"create": "added", "update": "changed", "delete": "destroyed", "forget": "forgotten", actionInvoke: "invoked"}
