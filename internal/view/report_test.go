@@ -119,7 +119,7 @@ Cancelled 2026-01-02T12:01:39Z by ana: too slow.
 
 ### Deleted
 
-- terraform in infra destroyed: a.b
+- ´terraform in infra destroyed: a.b´
 
 ### Left in place
 
