@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/node/roll"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/spec/specfile"
@@ -80,4 +81,11 @@ func TestOnlyDowngradesMayInheritAnOldVersion(t *testing.T) {
 	} {
 		assert.Equal(t, want, isOnlyForDowngrades(fileWith(t, "version: 1.33, steps: ["+steps+"]")), steps)
 	}
+}
+
+func TestAStepWithNothingToDoSaysWhereItsNodesAre(t *testing.T) {
+	nodes := kubeletAt("v1.34.3", nil)
+	assert.Contains(t, nothingToDo(contract.Selection{Version: "v1.34"}, nodes), "1 node at v1.34 already")
+	assert.Contains(t, nothingToDo(contract.Selection{Version: "v1.33.4"}, nodes), "at or past v1.33.4 (going back takes downgrade: true)")
+	assert.Contains(t, nothingToDo(contract.Selection{Version: "v1.35.0", Downgrade: true}, nodes), "at or before v1.35.0")
 }

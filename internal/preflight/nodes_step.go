@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/refit-project/refit/internal/base/text"
+	"github.com/refit-project/refit/internal/base/version"
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/node/roll"
 	"github.com/refit-project/refit/spec"
@@ -43,6 +44,22 @@ func (t target) withoutSpares() target {
 	return t
 }
 
+// nothingToDo doesn't say that a node is at a version that it has passed.
+func nothingToDo(s contract.Selection, nodes []corev1.Node) string {
+	count := text.Count(len(nodes), "node")
+	elsewhere := slices.ContainsFunc(nodes, func(node corev1.Node) bool {
+		relation, err := version.Compare(node.Status.NodeInfo.KubeletVersion, s.Version)
+		return err == nil && relation != version.At
+	})
+	switch {
+	case !elsewhere:
+		return fmt.Sprintf("nothing to do: %s at %s already", count, s.Target())
+	case s.Downgrade:
+		return fmt.Sprintf("nothing to do: %s at or before %s", count, s.Version)
+	}
+	return fmt.Sprintf("nothing to do: %s at or past %s (going back takes downgrade: true)", count, s.Version)
+}
+
 func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	if !c.readNodes(ctx) {
 		c.actions(ctx, target{step: step})
@@ -58,7 +75,7 @@ func (c *checker) nodesStep(ctx context.Context, step spec.Step) string {
 	case len(t.selected) == 0:
 		return "no node selected"
 	case len(t.due) == 0:
-		return fmt.Sprintf("nothing to do: %s at %s already", selected, t.selection.Target())
+		return nothingToDo(t.selection, t.selected)
 	case isManaged(n):
 		c.apply(ctx, onManagedRoll, t)
 		return fmt.Sprintf("follow the provider's roll of %d of %s", len(t.due), selected)

@@ -2,7 +2,9 @@ package specfile
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/refit-project/refit/internal/base/version"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -15,12 +17,20 @@ func (d *decoder) validateDowngrades(u spec.Upgrade) {
 			d.invalid(at, "can't be in one file with eachMinor, which takes the cluster forward; give each a file of its own")
 		case s.target == "" && !d.broken["version"] && !d.anyBroken(s.path, "version"):
 			d.invalid(at, "needs the version to go back to; set version on the step")
+		case isNoRelease(s.target):
+			d.invalid(at, "can't go back to %s, which no skew policy allows; correct the version", s.target)
 		case s.Nodes.Upgrade.SystemUpgrade != nil:
 			d.invalid(at, "can't be used with systemUpgrade, since Rancher's upgrade images don't support going back; use ssh with the preset k3s or rke2, or a job")
 		case upgrade >= 0:
 			d.invalid(at, "can't be in one file with steps[%d], which takes nodes forward and could undo it; give each a file of its own", upgrade)
 		}
 	}
+}
+
+// isNoRelease is true for a version such as v0.33.4, which the rules of skew would misjudge: they count only minors.
+func isNoRelease(target string) bool {
+	v, err := version.Parse(target)
+	return err == nil && (!strings.HasPrefix(v.Minor(), "1.") || v.MinorNumber() == 0)
 }
 
 func (d *decoder) validateOnly(n spec.Nodes, path string) {
