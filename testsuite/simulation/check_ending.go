@@ -40,7 +40,6 @@ func (s *simulation) doubt() string {
 		lost, kind := j.Phase == contract.WorkLost, j.deed.kind
 		switch {
 		case j.run != s.run || kind == harmless:
-		case kind == saving: // it changes nothing in the cluster, and checkTarget wants one that has succeeded
 		case lost && j.landed && (kind == nodeCommand || kind == apply): // the cluster may show it done
 		case lost && kind == apply && s.run.retries > j.retries:
 		case lost && kind == saving: // it changes nothing in the cluster, so its step only fails
