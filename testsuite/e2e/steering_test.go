@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/testsuite/internal/lab"
@@ -94,7 +96,7 @@ func TestApprovalsAndTheReport(t *testing.T) {
 	s.run(1, s.upgrade("approval: {timeout: 1s}")).wantOutput("got no answer")
 	worker.kill()
 	wantEqual(t, "the latest run's decisions", verbsOf(s.report().Decisions), nil)
-	wantEqual(t, "the earlier report", s.report("--run", rejected.RunID), rejected)
+	wantEqual(t, "how the earlier report differs", cmp.Diff(rejected, s.report("--run", rejected.RunID)), "")
 	wantEqual(t, "the changes", rejected.Changed, []spec.Change{{Step: "nodes", Text: "1 node upgraded: worker-1"}})
 	s.refit(0, "report", s.name, "--run", rejected.RunID).wantOutput(
 		"Failed", "1 node upgraded: worker-1", "step last: not started", "first: approved by ops: "+note, "second: rejected by night-shift", "waiting for an answer")
