@@ -56,6 +56,9 @@ func (s *set) mayGoOn(ctx context.Context, run contract.Run) error {
 	if err := s.stillOpen(ctx, run); err != nil {
 		return err
 	}
+	if run.OnlyWatches {
+		return s.checkIdentity(ctx, run)
+	}
 	return s.Lock(run).Check(ctx, run.Seq)
 }
 

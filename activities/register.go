@@ -54,6 +54,12 @@ func (s *set) register(r worker.ActivityRegistry) {
 	serve(r, s, contract.AwaitHop, atOnce, forward(s, void(s.awaitHop)))
 	serve(r, s, contract.WatchSoak, atOnce, forward(s, after(s.checkFiles, s.watchSoak)))
 
+	serve(r, s, contract.CheckCluster, atOnce, s.checkCluster)
+	serve(r, s, contract.AwaitCluster, atOnce, void(s.awaitCluster))
+	serve(r, s, contract.PrepareTurn, atOnce, s.prepareTurn)
+	serve(r, s, contract.AwaitRepair, atOnce, s.awaitRepair)
+	serve(r, s, contract.ResolveSoak, atOnce, s.resolveSoak)
+
 	serve(r, s, contract.TerraformPlan, s.relieved, identified(s, s.terraformPlan))
 	serve(r, s, contract.TerraformApply, s.relieved, identified(s, s.terraformApply))
 	serve(r, s, contract.TerraformOutput, s.relieved, identified(s, s.terraformOutput))

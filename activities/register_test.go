@@ -22,6 +22,7 @@ func (r *nameRegistry) RegisterActivityWithOptions(_ any, options activity.Regis
 func TestEveryDeclaredActivityIsServedOnce(t *testing.T) {
 	served := &nameRegistry{names: []string{contract.FindOccupant.Name, contract.AwaitReceipt.Name}} // by the webhook receiver
 	new(set).register(served)
+	RegisterFleet(served, nil)
 	var declared []string
 	for _, d := range contract.Activities() {
 		require.NotContains(t, declared, d.Name)

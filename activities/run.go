@@ -35,15 +35,16 @@ func (s *set) resolve(ctx context.Context, input json.RawMessage) (contract.Reso
 		return contract.Resolved{}, fault.Refusef("the upgrade is for cluster %s, but was started on the task queue of %s. Start it on %s",
 			u.Cluster, s.Cluster.Name, spec.TaskQueue(u.Cluster))
 	}
-	identity, err := s.Cluster.Reach(ctx, firstContact)
+	run, err := s.reach(ctx, u)
 	if err != nil {
 		return contract.Resolved{}, err
 	}
-	execution := activity.GetInfo(ctx).WorkflowExecution
-	owner := contract.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
-	run := contract.Resolved{Run: contract.Run{Cluster: u.Cluster, Identity: identity, Owner: owner}, Upgrade: u, Notify: notify.Wanted()}
-	run.RecordsVersions = true
-	if err := s.pin(ctx, &run); err != nil {
+	demands, member, err := s.readMemo(ctx, run.Owner)
+	if err != nil {
+		return run, err
+	}
+	run.Fleet = member.Fleet
+	if err := s.pin(ctx, &run, demands); err != nil {
 		return run, err
 	}
 	if err := s.layOutHops(ctx, &run); err != nil {
@@ -51,6 +52,15 @@ func (s *set) resolve(ctx context.Context, input json.RawMessage) (contract.Reso
 	}
 	run.Files = inputs.Read(run.Upgrade, s.checkouts().Locate(run.Dir))
 	return run, nil
+}
+
+// reach makes the first contact with the cluster, for the workflow that runs this activity.
+func (s *set) reach(ctx context.Context, u spec.Upgrade) (contract.Resolved, error) {
+	identity, err := s.Cluster.Reach(ctx, firstContact)
+	execution := activity.GetInfo(ctx).WorkflowExecution
+	owner := contract.Owner{Temporal: s.temporal.ID, Namespace: s.temporal.Namespace, WorkflowID: execution.ID, RunID: execution.RunID}
+	run := contract.Run{Cluster: u.Cluster, Identity: identity, Owner: owner}
+	return contract.Resolved{Run: run, Upgrade: u, Notify: notify.Wanted(), RecordsVersions: true}, err
 }
 
 // lock refuses the run if it has no right to take the lock.
@@ -67,13 +77,20 @@ func (s *set) repairAndLock(ctx context.Context, run contract.Run) error {
 	if err := s.stillOpen(ctx, run); err != nil {
 		return err
 	}
-	found, err := s.findAbandoned(ctx, spec.Repair{Cluster: run.Cluster})
+	if err := s.repairAbandoned(ctx); err != nil {
+		return err
+	}
+	return s.Lock(run).Acquire(ctx)
+}
+
+func (s *set) repairAbandoned(ctx context.Context) error {
+	found, err := s.findAbandoned(ctx, spec.Repair{Cluster: s.Cluster.Name})
 	if err != nil {
 		return err
 	}
 	if len(found.Runs) > 0 {
 		await.Say(ctx, "waiting for the repair of "+found.Runs[0].Owner.String())
-		repaired, err := starter.Repair(ctx, s.temporal.Client, run.Cluster)
+		repaired, err := starter.Repair(ctx, s.temporal.Client, s.Cluster.Name)
 		if err != nil {
 			return fault.Transientf("waiting for the repair of an earlier run: %w", err)
 		}
@@ -81,16 +98,20 @@ func (s *set) repairAndLock(ctx context.Context, run contract.Run) error {
 			return fault.NeedsPersonf("this run did not start, since the repair of an earlier one needs a person:\n%s", text.Indent(text.Lines(repaired.Problems, 10)))
 		}
 	}
-	return s.Lock(run).Acquire(ctx)
+	return nil
 }
 
 func (s *set) preflight(ctx context.Context, in contract.Resolved) (spec.Plan, error) {
 	if _, err := s.checkOut(ctx, in.Owner); err != nil {
 		return spec.Plan{}, err
 	}
+	return s.check(ctx, in, false)
+}
+
+func (s *set) check(ctx context.Context, in contract.Resolved, details bool) (spec.Plan, error) {
 	plan, err := preflight.Check(ctx, preflight.Subject{
 		Upgrade: in.Upgrade, Dir: in.Dir, Source: in.Source, UnsavedStates: s.checkouts().Unsaved(), Cluster: s.Cluster, Self: in.Owner,
-		Charts: s.charts(in.Owner, pinChartsWithin), Hops: in.Hops,
+		Charts: s.charts(in.Owner, pinChartsWithin), Hops: in.Hops, Details: details,
 	})
 	for i := range plan.Findings {
 		plan.Findings[i].Message = s.redact(plan.Findings[i].Message)

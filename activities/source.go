@@ -1,11 +1,13 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/refit-project/refit/internal/base/redact"
@@ -38,11 +40,7 @@ const syncWithin = 30 * time.Second
 func (s *set) checkouts() source.Checkouts { return s.Folder.Checkouts(s.Cluster.Name) }
 
 // pin settles which files a run uses, and adds that to its input.
-func (s *set) pin(ctx context.Context, run *contract.Resolved) error {
-	demands, err := s.demands(ctx, run.Owner)
-	if err != nil {
-		return err
-	}
+func (s *set) pin(ctx context.Context, run *contract.Resolved, demands spec.SourceDemands) (err error) {
 	if from := run.Upgrade.Source; from.Git == "" {
 		run.Dir = contract.Dir(s.root.Path(from.Dir))
 		if err := awaitCommit(ctx, run.Upgrade, run.Dir, demands); err != nil {
@@ -87,16 +85,22 @@ func awaitCommit(ctx context.Context, u spec.Upgrade, dir contract.Dir, demands 
 	})
 }
 
-// demands are none for a run that the temporal CLI or an older release has started.
-func (s *set) demands(ctx context.Context, owner contract.Owner) (demands spec.SourceDemands, err error) {
+// readMemo finds nothing for a run that the temporal CLI or an older release has started.
+func (s *set) readMemo(ctx context.Context, owner contract.Owner) (demands spec.SourceDemands, member contract.Member, err error) {
 	d, err := s.temporal.Client.DescribeWorkflow(ctx, owner.WorkflowID, owner.RunID)
 	if err != nil {
-		return demands, fault.Transientf("waiting for Temporal: %w", err)
+		return demands, member, fault.Transientf("waiting for Temporal: %w", err)
 	}
-	if err := d.GetMemoValue(spec.MemoSource, &demands); err != nil && !errors.Is(err, temporal.ErrNoData) {
-		return demands, fault.Refusef("the run's memo %s can't be read: %w", spec.MemoSource, err)
+	err = cmp.Or(fromMemo(d, spec.MemoSource, &demands), fromMemo(d, contract.MemoMember, &member))
+	return demands, member, err
+}
+
+// fromMemo leaves value as it is if the memo lacks the key.
+func fromMemo[V any](d *client.WorkflowExecutionDescription, key string, value *V) error {
+	if err := d.GetMemoValue(key, value); err != nil && !errors.Is(err, temporal.ErrNoData) {
+		return fault.Refusef("the run's memo %s can't be read: %w", key, err)
 	}
-	return demands, nil
+	return nil
 }
 
 // checkOut must come before any use of a payload's Dir: another worker may have

@@ -12,6 +12,7 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/converter"
 
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/spec/specfile"
 )
@@ -37,17 +38,6 @@ func decode[T any](payloads *commonpb.Payloads) (value T, err error) {
 	return value, err
 }
 
-// A run's memo has the format of its input. Format 1 has no memo.
-const (
-	memoFormat  = "refitFormat"
-	inputFormat = 2
-)
-
-// Memo is what a run is started with, beside its input.
-func Memo(demands spec.SourceDemands) map[string]any {
-	return map[string]any{memoFormat: inputFormat, spec.MemoSource: demands}
-}
-
 // Is reports whether the run was started with the same upgrade, so that Start would attach to it.
 func (r Run) Is(ctx context.Context, u spec.Upgrade) (bool, error) {
 	started, err := r.started(ctx)
@@ -58,7 +48,7 @@ func (r Run) Is(ctx context.Context, u spec.Upgrade) (bool, error) {
 	if !valid {
 		return false, nil
 	}
-	if _, stated := started.GetMemo().GetFields()[memoFormat]; !stated {
+	if _, stated := started.GetMemo().GetFields()[contract.MemoFormat]; !stated {
 		running, u = spec.WithFormat1Defaults(running), spec.WithFormat1Defaults(u)
 	}
 	want, err := specfile.Encode(u)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/refit-project/refit/internal/base/markdown"
 	"github.com/refit-project/refit/internal/base/text"
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/spec/specfile"
 )
@@ -60,7 +61,7 @@ func StartWith(ctx context.Context, c client.Client, u spec.Upgrade, demands spe
 		return Run{}, err
 	}
 	run := Run{Cluster: u.Cluster, WorkflowID: spec.WorkflowID(u.Cluster), Open: true, client: c}
-	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, markdown.UpgradeSummary(u.Cluster, u.Version), Memo(demands), json.RawMessage(input))
+	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, markdown.UpgradeSummary(u.Cluster, u.Version), contract.UpgradeMemo(demands), json.RawMessage(input))
 	if err != nil && turnedDown(err) {
 		return Run{}, fmt.Errorf("starting the upgrade of %s: %w", u.Cluster, err)
 	} else if err != nil {

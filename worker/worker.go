@@ -16,6 +16,7 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	sdk "go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
 	"github.com/refit-project/refit/internal/action/command"
@@ -61,6 +62,7 @@ type Options struct {
 // Worker is a running worker.
 type Worker struct {
 	clusters []*clusterWorker
+	fleets   sdk.Worker
 	monitor  *monitor.Server
 }
 
@@ -108,6 +110,10 @@ func Start(ctx context.Context, o Options) (*Worker, error) {
 		}
 		w.clusters = append(w.clusters, s)
 	}
+	if w.fleets, err = StartForFleets(o.Client); err != nil {
+		w.Stop()
+		return nil, fmt.Errorf("starting the worker for fleets: %w", err)
+	}
 	w.monitor.SetPolling(true)
 	return w, nil
 }
@@ -143,6 +149,9 @@ func (w *Worker) Stop() {
 	var group sync.WaitGroup
 	for _, s := range w.clusters {
 		group.Go(s.stop)
+	}
+	if w.fleets != nil {
+		group.Go(w.fleets.Stop)
 	}
 	group.Wait()
 }

@@ -45,6 +45,13 @@ func (e ending) Error() string { return e.message }
 
 func (e ending) ok() bool { return e.severity == succeeded }
 
+func (e ending) phase() spec.Phase {
+	return [...]spec.Phase{
+		succeeded: spec.PhaseSucceeded, cancelled: spec.PhaseCancelled, refused: spec.PhaseRefused,
+		failed: spec.PhaseFailed, needsPerson: spec.PhaseNeedsPerson,
+	}[e.severity]
+}
+
 // asError returns nil for a success.
 func (e ending) asError() error {
 	if e.ok() {
@@ -151,7 +158,7 @@ func addNotes(notes *[]string, more []string) {
 
 // closeWith turns an ending into what a workflow returns. The result also rides
 // on the error, so that it can be read from the history with no worker up.
-func closeWith[R contract.Result | spec.Status | spec.Repaired](e ending, result R) (R, error) {
+func closeWith[R contract.Result | contract.WaveSoaked | spec.Status | spec.FleetStatus | spec.Repaired](e ending, result R) (R, error) {
 	errorType := spec.ErrorFailed
 	switch e.severity {
 	case succeeded:

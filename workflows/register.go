@@ -26,6 +26,8 @@ func Register(r Registry) {
 		}
 	}
 	r.RegisterWorkflowWithOptions(node, workflow.RegisterOptions{Name: contract.WorkflowNode})
+	r.RegisterWorkflowWithOptions(fleet, workflow.RegisterOptions{Name: spec.WorkflowFleet})
+	r.RegisterWorkflowWithOptions(waveSoak, workflow.RegisterOptions{Name: contract.WorkflowWaveSoak})
 	r.RegisterWorkflowWithOptions(notification, workflow.RegisterOptions{Name: contract.WorkflowNotify})
 	r.RegisterWorkflowWithOptions(repair, workflow.RegisterOptions{Name: spec.WorkflowRepair})
 }

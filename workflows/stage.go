@@ -21,6 +21,23 @@ func inOrder(ctx workflow.Context, stages ...stage) error {
 	return nil
 }
 
+// unless runs the stages in order, and cuts them short with no error once interrupted is true. A fault that they have found by then stands.
+func unless(ctx workflow.Context, interrupted func() bool, stages ...stage) error {
+	if interrupted() {
+		return nil
+	}
+	running, stop := workflow.WithCancel(ctx)
+	defer stop()
+	workflow.Go(running, func(ctx workflow.Context) {
+		_ = workflow.Await(ctx, interrupted)
+		stop()
+	})
+	if err := inOrder(running, stages...); ctx.Err() != nil || judge(running, err).severity != cancelled {
+		return err
+	}
+	return nil
+}
+
 // uncancellable returns a context that a cancel of the workflow doesn't reach.
 func uncancellable(ctx workflow.Context) workflow.Context {
 	ctx, _ = workflow.NewDisconnectedContext(ctx)

@@ -1,29 +1,17 @@
 package workflows
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
-	"github.com/refit-project/refit/spec"
-)
-
-const (
-	// A soak is watched in this many stretches, however long it is. A pause loses the one under way.
-	stretches       = 20
-	shortestStretch = 2 * time.Second
-	// These bound the time between two looks.
-	shortestLookGap, longestLookGap = 500 * time.Millisecond, 10 * time.Second
 )
 
 type soakStep struct {
 	*stepRun
-	watch          contract.SoakInput
-	whole, watched time.Duration
+	watch
 }
 
 // soak waits until all is well, and then sees that it stays so. It holds nothing, and a pause stops its clock.
@@ -36,7 +24,7 @@ func soak(ctx workflow.Context, step *stepRun) error {
 		step.result = skippedAsPast(step.spec, step.result)
 		return nil
 	}
-	s := &soakStep{stepRun: step, whole: time.Duration(step.spec.Soak.For)}
+	s := &soakStep{stepRun: step, watch: watch{whole: time.Duration(step.spec.Soak.For)}}
 	defer func() { s.status.ExpectedEnd = time.Time{} }()
 	for s.watched < s.whole && !s.endedEarly() {
 		if _, err := s.awaitStart(ctx); err != nil {
@@ -66,46 +54,19 @@ func (s *soakStep) awaitHealth(ctx workflow.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	workloads := contract.WorkloadsInput{Run: in.Run, Baseline: before.Baseline, Validate: spec.Validate{Timeout: s.spec.Validate.Timeout}}
-	if err := do(ctx, contract.AwaitBaseline, "", workloads); err != nil {
-		return err
-	}
 	checks := stepChecks(in, in.Checks)
 	checks.When = "of step " + s.spec.Name
-	if err := awaitChecks(ctx, checks); err != nil {
-		return err
-	}
-	// This adds the workloads that the run has installed. After a pause, they are known already.
-	if !s.watch.Began.IsZero() {
-		workloads.Baseline = s.watch.Baseline
-	}
-	now, err := call(ctx, contract.TakeBaseline, "", workloads)
-	if err != nil {
-		return err
-	}
-	now.Crashing = before.Baseline.Crashing
-	s.watch = contract.SoakInput{
-		ChecksInput: checks, Baseline: forSoak(now), Since: before.At, Began: workflow.Now(ctx), Every: min(max(s.whole/60, shortestLookGap), longestLookGap),
-	}
-	return nil
-}
-
-// forSoak leaves out what only a drain needs.
-func forSoak(b contract.Baseline) contract.Baseline {
-	return contract.Baseline{Newest: b.Newest, Short: b.Short, Lacking: b.Lacking, Crashing: b.Crashing}
+	return s.begin(ctx, checks, before)
 }
 
 func (s *soakStep) watchStretches(ctx workflow.Context) error {
 	for s.watched < s.whole {
-		left := s.whole - s.watched
-		s.status.Summary, s.status.ExpectedEnd = s.progress(), workflow.Now(ctx).Add(left).UTC()
-		s.watch.For = min(max(s.whole/stretches, shortestStretch), left)
-		soaked, err := call(ctx, contract.WatchSoak, s.spec.Name, s.watch)
+		s.status.Summary, s.status.ExpectedEnd = s.progress(), workflow.Now(ctx).Add(s.whole-s.watched).UTC()
+		lapses, err := s.stretch(ctx, s.spec.Name, s.whole)
 		if err != nil {
 			return err
 		}
-		s.watched += soaked.Watched
-		for _, lapse := range soaked.Lapses {
+		for _, lapse := range lapses {
 			addNote(&s.result.Notes, "step "+s.spec.Name+" saw a fault that passed, "+lapse)
 		}
 		s.publish()
@@ -116,23 +77,7 @@ func (s *soakStep) watchStretches(ctx workflow.Context) error {
 // unlessInterrupted cuts the stages short, with no error, at a pause or a skip. A fault that they have found by then stands.
 func (s *soakStep) unlessInterrupted(ctx workflow.Context, stages ...stage) error {
 	interrupted := func() bool { return s.run.status.Paused || s.run.unattended || s.endedEarly() }
-	if interrupted() {
-		return nil
-	}
-	watching, stop := workflow.WithCancel(withTimesheet(ctx, &s.result.Time))
-	defer stop()
-	workflow.Go(watching, func(ctx workflow.Context) {
-		_ = workflow.Await(ctx, interrupted)
-		stop()
-	})
-	if err := inOrder(watching, stages...); ctx.Err() != nil || judge(watching, err).severity != cancelled {
-		return err
-	}
-	return nil
-}
-
-func (s *soakStep) progress() string {
-	return fmt.Sprintf("well for %s of %s", text.Duration(s.watched.Truncate(time.Second)), s.spec.Soak.For)
+	return unless(withTimesheet(ctx, &s.result.Time), interrupted, stages...)
 }
 
 func (s *soakStep) failure(ctx workflow.Context, err error) ending {

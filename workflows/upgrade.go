@@ -85,7 +85,7 @@ func (r *run) whileLocked(ctx workflow.Context) ending {
 		}
 	}
 
-	err := inOrder(ctx, r.lookAgain, r.commit)
+	err := inOrder(ctx, r.lookAgain, r.leaveBaseline, r.commit)
 	return r.unlessChanged(judge(ctx, err))
 }
 
@@ -113,6 +113,7 @@ func (r *run) resolve(ctx workflow.Context, input json.RawMessage) (err error) {
 		r.status.Steps = append(r.status.Steps, spec.StepStatus{Name: step.Name, Kind: step.Kind(), State: spec.StepPending})
 	}
 	r.showHops()
+	r.reportToFleet(ctx)
 	return nil
 }
 
@@ -131,7 +132,7 @@ func (r *run) preflight(ctx workflow.Context) error {
 
 // takeBaseline notes which workloads are broken already, so that no roll or soak waits for them.
 func (r *run) takeBaseline(ctx workflow.Context) (err error) {
-	if slices.ContainsFunc(r.in.Upgrade.Steps, func(step spec.Step) bool { return step.Nodes != nil || step.Soak != nil }) {
+	if r.in.Fleet != "" || slices.ContainsFunc(r.in.Upgrade.Steps, func(step spec.Step) bool { return step.Nodes != nil || step.Soak != nil }) {
 		r.baselineAt = workflow.Now(ctx)
 		r.baseline, err = call(ctx, contract.TakeBaseline, "", contract.WorkloadsInput{Run: r.in.Run, Validate: spec.Validate{Timeout: r.in.Upgrade.Validate.Timeout}})
 	}

@@ -28,11 +28,7 @@ func (s *stepRun) ask(ctx workflow.Context, about string, timeout spec.Duration,
 	if timeout > 0 {
 		q.Deadline = q.AskedAt.Add(time.Duration(timeout))
 	}
-	for _, c := range choices {
-		c.Command = fmt.Sprintf("refit %s %s --id %s", c.Verb, text.Shell(r.in.Cluster), q.ID)
-		c.TemporalCommand = r.temporalCommand(ctx, c.Verb) + ` --input '"` + q.ID + `"'`
-		q.Choices = append(q.Choices, c)
-	}
+	q.Choices = withCommands(ctx, r.in.Cluster, q.ID, choices)
 	r.status.Question, r.status.Phase = q, spec.PhaseWaiting
 	r.notify(ctx, spec.EventQuestion)
 	answered, err := s.rest(ctx, "waiting for an answer", "waiting for an answer to question "+q.ID, time.Duration(timeout),
@@ -42,6 +38,16 @@ func (s *stepRun) ask(ctx workflow.Context, about string, timeout spec.Duration,
 		err = ending{failed, fmt.Sprintf("step %s got no answer within %s, or none while a worker was up. Run the same file again to be asked anew", s.spec.Name, timeout)}
 	}
 	return r.answer, err
+}
+
+// withCommands gives each choice the commands that send it to this workflow, which refit knows by that name.
+func withCommands(ctx workflow.Context, name, questionID string, choices []spec.Choice) (all []spec.Choice) {
+	for _, c := range choices {
+		c.Command = fmt.Sprintf("refit %s %s --id %s", c.Verb, text.Shell(name), questionID)
+		c.TemporalCommand = temporalCommand(ctx, c.Verb) + ` --input '"` + questionID + `"'`
+		all = append(all, c)
+	}
+	return all
 }
 
 // askToGoOn puts the question with which a step has returned. A success means to start it again.

@@ -38,7 +38,7 @@ func newRun(ctx workflow.Context) (*run, error) {
 	})
 	listen(ctx, r.noteAttendance)
 	showDetails(ctx, func() string { return runDetails(r.status) })
-	if err := r.takeSteering(ctx); err != nil {
+	if err := takeSteering(ctx, r); err != nil {
 		return nil, err
 	}
 	return r, workflow.SetQueryHandler(ctx, spec.QueryStatus, func() (spec.Status, error) { return r.status, nil })
@@ -92,10 +92,7 @@ func (s *stepRun) ended(ctx workflow.Context, end ending) {
 }
 
 func (r *run) close(ctx workflow.Context, end ending) (spec.Status, error) {
-	r.status.Phase = [...]spec.Phase{
-		succeeded: spec.PhaseSucceeded, cancelled: spec.PhaseCancelled, refused: spec.PhaseRefused,
-		failed: spec.PhaseFailed, needsPerson: spec.PhaseNeedsPerson,
-	}[end.severity]
+	r.status.Phase = end.phase()
 	r.status.Message, r.status.EndedAt, r.status.Paused = end.message, workflow.Now(ctx).UTC(), false
 	workflow.SetCurrentDetails(ctx, runDetails(r.status))
 	r.notify(ctx, spec.EventEnd)

@@ -35,8 +35,14 @@ var verbs = []struct {
 	{spec.VerbPause, "paused", "Stop before the next step or node, holding no node."},
 }
 
+// steerable is a run or a fleet.
+type steerable interface {
+	steer(workflow.Context, spec.Verb, spec.Steer) (spec.Decision, error)
+	checkVerb(workflow.Context, spec.Verb, spec.Steer) error
+}
+
 // takeSteering serves each verb as a signal and as an update.
-func (r *run) takeSteering(ctx workflow.Context) error {
+func takeSteering(ctx workflow.Context, r steerable) error {
 	signals := workflow.NewSelector(ctx)
 	for _, verb := range verbs {
 		channel := workflow.GetSignalChannelWithOptions(ctx, string(verb.Verb), workflow.SignalChannelOptions{Description: verb.description})
@@ -65,7 +71,7 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 	if err := r.checkVerb(ctx, verb, in); err != nil {
 		return spec.Decision{}, err
 	}
-	d := spec.Decision{Verb: verb, At: workflow.Now(ctx).UTC(), By: printable(in.By, maxName), Reason: printable(in.Reason, maxReason)}
+	d := decision(ctx, verb, in)
 	switch soak := r.soakEndedBy(verb, in); {
 	case verb == spec.VerbPause, verb == spec.VerbResume:
 		r.status.Paused = verb == spec.VerbPause
@@ -83,6 +89,10 @@ func (r *run) steer(ctx workflow.Context, verb spec.Verb, in spec.Steer) (spec.D
 	return d, nil
 }
 
+func decision(ctx workflow.Context, verb spec.Verb, in spec.Steer) spec.Decision {
+	return spec.Decision{Verb: verb, At: workflow.Now(ctx).UTC(), By: printable(in.By, maxName), Reason: printable(in.Reason, maxReason)}
+}
+
 // printable cleans what a sender says, since it is quoted to other people's terminals.
 func printable(s string, limit int) string {
 	return strings.Map(func(r rune) rune {
@@ -94,22 +104,32 @@ func printable(s string, limit int) string {
 }
 
 func (r *run) checkVerb(ctx workflow.Context, verb spec.Verb, in spec.Steer) error {
+	return checkVerb(ctx, steering{r.status, r.ignoresWindows, r.soakEndedBy(verb, in) != ""}, verb, in)
+}
+
+// steering is what decides whether a verb is taken.
+type steering struct {
+	spec.Status
+	ignoresWindows, endsSoak bool
+}
+
+func checkVerb(ctx workflow.Context, s steering, verb spec.Verb, in spec.Steer) error {
 	var err error
-	switch s := r.status; {
+	switch {
 	case ctx.Err() != nil || s.Phase == spec.PhaseCleaningUp || s.Phase.Final():
 		err = errors.New("the run is ending")
 	case verb == spec.VerbPause && s.Paused:
 		err = errors.New("the run is paused already")
 	case verb == spec.VerbResume && !s.Paused:
 		err = errors.New("the run is not paused")
-	case verb == spec.VerbIgnoreWindows && r.ignoresWindows:
+	case verb == spec.VerbIgnoreWindows && s.ignoresWindows:
 		err = errors.New("the run ignores its windows already")
 	// After a time with no worker, an answer is seen before the timer that fired meanwhile.
 	case s.Question != nil && in.ID == s.Question.ID && !s.Question.Deadline.IsZero() && !workflow.Now(ctx).Before(s.Question.Deadline):
 		err = fmt.Errorf("the time to answer question %s is over", in.ID)
-	case r.soakEndedBy(verb, in) != "":
+	case s.endsSoak:
 	case verb != spec.VerbPause && verb != spec.VerbResume && verb != spec.VerbIgnoreWindows:
-		err = checkAnswer(s, verb, in.ID)
+		err = checkAnswer(s.Status, verb, in.ID)
 	}
 	if err != nil {
 		return temporal.NewNonRetryableApplicationError(err.Error(), spec.ErrorNotTaken, nil)

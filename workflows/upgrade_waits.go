@@ -38,7 +38,7 @@ func (s *stepRun) awaitStart(ctx workflow.Context) (until time.Time, err error) 
 			return next.Closes, nil
 		}
 		why := "waiting for the window that opens " + next.Local + ", holding no node. To go on now, repeat refit run with --ignore-windows, or run: " +
-			r.temporalCommand(ctx, spec.VerbIgnoreWindows)
+			temporalCommand(ctx, spec.VerbIgnoreWindows)
 		_, err = s.rest(ctx, "waiting for a window", why, wait, func() bool { return r.status.Paused || r.ignoresWindows })
 	}
 	return time.Time{}, err
@@ -86,8 +86,8 @@ func nextWindow(ctx workflow.Context, written []spec.Window) (next contract.Wind
 	return next, err
 }
 
-func (r *run) temporalCommand(ctx workflow.Context, verb spec.Verb) string {
-	command := "temporal workflow update execute --workflow-id " + text.Shell(r.status.WorkflowID)
+func temporalCommand(ctx workflow.Context, verb spec.Verb) string {
+	command := "temporal workflow update execute --workflow-id " + text.Shell(workflow.GetInfo(ctx).WorkflowExecution.ID)
 	if namespace := workflow.GetInfo(ctx).Namespace; namespace != "default" {
 		command += " --namespace " + text.Shell(namespace)
 	}

@@ -57,7 +57,7 @@ func runDetails(s spec.Status) string {
 		p.add("**Cause**%s", quote(s.Message))
 	}
 	if s.Question != nil {
-		p.question(*s.Question)
+		p.question(*s.Question, "step "+s.Question.Step)
 	} else if s.Waiting != "" {
 		p.add("%s", inline(s.Waiting))
 	}
@@ -85,12 +85,12 @@ func runDetails(s spec.Status) string {
 	return p.String()
 }
 
-func (p *page) question(q spec.Question) {
+func (p *page) question(q spec.Question, asker string) {
 	deadline := ""
 	if !q.Deadline.IsZero() {
 		deadline = " (until " + clock(q.Deadline) + ")"
 	}
-	p.add("**Question %s, from step %s**%s%s", q.ID, q.Step, deadline, quote(q.Text))
+	p.add("**Question %s, from %s**%s%s", q.ID, asker, deadline, quote(q.Text))
 	for _, c := range q.Choices {
 		p.add("To **%s** (%s), run either:%s", c.Verb, inline(c.Effect), quote(c.Command+"\n"+c.TemporalCommand))
 	}

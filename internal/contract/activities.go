@@ -32,6 +32,16 @@ var (
 	WatchSoak = declare[SoakInput, Soaked]("WatchSoak", "soaking")
 )
 
+// The activities of a fleet. All but the first run on a cluster's own queue.
+var (
+	ResolveFleet = declare[json.RawMessage, FleetResolved]("ResolveFleet", bookkeeping)
+	CheckCluster = declare[ClusterInput, ClusterLook]("CheckCluster", "checking")
+	AwaitCluster = declare[AwaitClusterInput, None]("AwaitCluster", bookkeeping)
+	PrepareTurn  = declare[ClusterInput, ClusterLook]("PrepareTurn", bookkeeping)
+	AwaitRepair  = declare[spec.ClusterStatus, spec.ClusterStatus]("AwaitRepair", "cleaning up")
+	ResolveSoak  = declare[WaveSoakInput, SoakResolved]("ResolveSoak", bookkeeping)
+)
+
 // The activities of a Terraform step.
 var (
 	TerraformPlan     = declare[TerraformInput, Outcome]("TerraformPlan", "planning")

@@ -53,6 +53,12 @@ type otherRoots struct {
 	Steer       spec.Steer
 	Repair      spec.Repair
 	Repaired    spec.Repaired
+
+	FleetProgress FleetProgress
+	Member        Member
+	MemberReport  MemberReport
+	WaveSoakInput WaveSoakInput
+	WaveSoaked    WaveSoaked
 }
 
 // The golden file has a line for each activity, stored field and stored word. Users hold data in

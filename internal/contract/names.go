@@ -10,6 +10,7 @@ const (
 	WorkflowHelmStep      = "HelmStep"
 	WorkflowRunStep       = "RunStep"
 	WorkflowSnapshotStep  = "SnapshotStep"
+	WorkflowWaveSoak      = "WaveSoak"
 	WorkflowNotify        = "Notify"
 )
 

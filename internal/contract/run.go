@@ -19,6 +19,8 @@ type Run struct {
 	// a new one. It is 0 for the run as a whole.
 	Seq  int  `json:"seq,omitempty"`
 	Uses Uses `json:"uses,omitzero"`
+	// OnlyWatches is true for a wave's soak, which changes nothing, and has no lock.
+	OnlyWatches bool `json:"onlyWatches,omitempty"`
 }
 
 // Scope lets every payload that embeds a Run be checked in the same way.
@@ -39,6 +41,8 @@ type Resolved struct {
 	Files StepFiles `json:"files,omitempty"`
 	// Hops are those of an eachMinor step. Upgrade has their steps in its place.
 	Hops []Hop `json:"hops,omitempty"`
+	// Fleet names the one whose child the run is, if any.
+	Fleet string `json:"fleet,omitempty"`
 	// Notify is true if the worker has somewhere to send notifications.
 	Notify bool `json:"notify,omitempty"`
 	// RecordsVersions is false in a run whose first activities didn't tell them.

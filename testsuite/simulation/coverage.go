@@ -42,10 +42,14 @@ func (c Coverage) Unfaulted() []string {
 	return slices.DeleteFunc(activityNames(), func(name string) bool { return c.Before[name] > 0 && c.After[name] > 0 })
 }
 
-// activityNames leaves out those of the webhook receiver's workflow.
+// activityNames leaves out those of the webhook receiver's workflow and of fleets, which hold nothing themselves.
 func activityNames() (names []string) {
+	outside := []string{
+		contract.FindOccupant.Name, contract.AwaitReceipt.Name, contract.ResolveFleet.Name, contract.CheckCluster.Name,
+		contract.AwaitCluster.Name, contract.PrepareTurn.Name, contract.AwaitRepair.Name, contract.ResolveSoak.Name,
+	}
 	for _, a := range contract.Activities() {
-		if a.Name != contract.FindOccupant.Name && a.Name != contract.AwaitReceipt.Name {
+		if !slices.Contains(outside, a.Name) {
 			names = append(names, a.Name)
 		}
 	}

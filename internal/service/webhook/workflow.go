@@ -15,7 +15,6 @@ import (
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/kube/await"
 	"github.com/refit-project/refit/spec"
-	"github.com/refit-project/refit/starter"
 )
 
 // These names are stored in Temporal.
@@ -66,7 +65,7 @@ func deliver(ctx workflow.Context, in contract.DeliveryInput) (contract.Receipt,
 func startUpgrade(ctx workflow.Context, in contract.DeliveryInput) (contract.Receipt, error) {
 	var memo map[string]any
 	if in.Demands != nil {
-		memo = starter.Memo(*in.Demands)
+		memo = contract.UpgradeMemo(*in.Demands)
 	}
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		Memo:       memo,

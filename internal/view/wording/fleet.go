@@ -1,0 +1,54 @@
+package wording
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/refit-project/refit/spec"
+)
+
+// ClusterState is the state of a fleet's cluster in words.
+func ClusterState(state spec.ClusterState) string {
+	if state == spec.ClusterNeedsPerson {
+		return "needs a person"
+	}
+	return string(state)
+}
+
+// ClusterCause says why a cluster has stopped its fleet.
+func ClusterCause(wave string, c spec.ClusterStatus) string {
+	what := ClusterState(c.State)
+	switch c.State {
+	case spec.ClusterUnwell:
+		what = "did not stay well in the soak"
+	case spec.ClusterRefused, spec.ClusterCancelled:
+		what = "was " + what
+	default:
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%s, in wave %s, %s: %s", c.Name, wave, what, c.Message), ": ")
+}
+
+var tallyOrder = [...]spec.ClusterState{
+	spec.ClusterPending, spec.ClusterSucceeded, spec.ClusterRunning, spec.ClusterWaiting,
+	spec.ClusterRefused, spec.ClusterCancelled, spec.ClusterFailed, spec.ClusterUnwell, spec.ClusterNeedsPerson,
+}
+
+// Tally counts clusters by state: "7 pending, 2 succeeded, 1 running".
+func Tally(clusters []spec.ClusterStatus) string {
+	var counts [len(tallyOrder)]int
+	for c := range clusters {
+		for i := range tallyOrder {
+			if clusters[c].State == tallyOrder[i] {
+				counts[i]++
+				break
+			}
+		}
+	}
+	var parts []string
+	for i, count := range counts {
+		if count > 0 {
+			parts = append(parts, fmt.Sprint(count, " ", ClusterState(tallyOrder[i])))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
