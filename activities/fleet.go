@@ -54,7 +54,7 @@ func resolveFleet(ctx context.Context, c client.Client, input json.RawMessage) (
 	return resolved, err
 }
 
-// campaignOf goes on with that of the fleet's last run, unless that succeeded.
+// campaignOf goes on with that of the fleet's last run, unless that has left nothing to do.
 func campaignOf(ctx context.Context, c client.Client, workflowID, runID string) (campaign contract.Campaign, _ error) {
 	campaign.ID = runID
 	page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
@@ -75,8 +75,11 @@ func campaignOf(ctx context.Context, c client.Client, workflowID, runID string) 
 	if d.Status == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
 		return campaign, errors.New("waiting for Temporal to list the fleet's last run")
 	}
-	err = fromMemo(d, contract.MemoCampaign, &campaign)
-	if d.Status == enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED {
+	if err := fromMemo(d, contract.MemoCampaign, &campaign); err != nil || d.Status != enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED {
+		return campaign, err
+	}
+	var ended spec.FleetStatus
+	if err = c.GetWorkflow(ctx, workflowID, d.WorkflowExecution.RunID).Get(ctx, &ended); len(ended.AsRun().Skipped) == 0 {
 		campaign.ID = runID
 	}
 	return campaign, err

@@ -112,6 +112,38 @@ func (s FleetStatus) Any(is func(ClusterStatus) bool) bool {
 	return slices.ContainsFunc(s.Waves, func(wave WaveStatus) bool { return slices.ContainsFunc(wave.Clusters, is) })
 }
 
+// HasEnded reports whether the phase is final.
+func (s FleetStatus) HasEnded() bool { return s.Phase.Final() }
+
+// Cluster returns the one of that name, or nil.
+func (s FleetStatus) Cluster(name string) *ClusterStatus {
+	for _, wave := range s.Waves {
+		if i := slices.IndexFunc(wave.Clusters, func(c ClusterStatus) bool { return c.Name == name }); i >= 0 {
+			return &wave.Clusters[i]
+		}
+	}
+	return nil
+}
+
+// AsRun has what a fleet has in common with one cluster's run. It has the same exit code.
+func (s FleetStatus) AsRun() Status {
+	run := Status{
+		Cluster: FleetPrefix + s.Fleet, WorkflowID: s.WorkflowID, RunID: s.RunID, Phase: s.Phase, StartedAt: s.StartedAt, EndedAt: s.EndedAt,
+		Waiting: s.Waiting, Paused: s.Paused, Message: s.Message,
+	}
+	for _, d := range s.Decisions {
+		run.Decisions = append(run.Decisions, d.Decision)
+	}
+	for _, wave := range s.Waves {
+		for _, cluster := range wave.Clusters {
+			if cluster.Skipped {
+				run.Skipped = append(run.Skipped, "work in "+cluster.Name)
+			}
+		}
+	}
+	return run
+}
+
 // Soaking reports whether a wave's soak is under way. The verb skip ends it, and needs no ID.
 func (s FleetStatus) Soaking() bool {
 	return slices.ContainsFunc(s.Waves, func(wave WaveStatus) bool { return wave.Soaking })
@@ -141,6 +173,10 @@ type FleetFinding struct {
 // FleetReport is the account of a fleet's run.
 type FleetReport struct {
 	FleetStatus
+	// StartedBy, Cancelled and Terminated are as in a Report.
+	StartedBy  string `json:"startedBy,omitempty"`
+	Cancelled  *Stop  `json:"cancelled,omitempty"`
+	Terminated *Stop  `json:"terminated,omitempty"`
 	// Reports has one for each cluster that has had a run, as far as Temporal still keeps those.
 	Reports []Report `json:"reports"`
 }

@@ -119,3 +119,6 @@ type Work struct {
 	Deadline   time.Time `json:"deadline,omitzero"`
 	WorkflowID string    `json:"workflowId,omitempty"`
 }
+
+// HasEnded reports whether the phase is final.
+func (s Status) HasEnded() bool { return s.Phase.Final() }

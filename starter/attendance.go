@@ -3,8 +3,10 @@ package starter
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/refit-project/refit/internal/contract"
@@ -36,14 +38,16 @@ func (r Run) WindDown(ctx context.Context) error {
 }
 
 func (r Run) tell(ctx context.Context, a contract.Attendance) error {
-	return unlessClosed("signalling", r.WorkflowID, r.client.SignalWorkflow(ctx, r.WorkflowID, r.RunID, a.SignalName(), a))
+	return unlessClosed("signalling", r.WorkflowID, r.client.SignalWorkflow(ctx, r.WorkflowID, r.target(), a.SignalName(), a))
 }
 
 // AwaitNotifications returns once the run is sending none, or ctx ends.
 func (r Run) AwaitNotifications(ctx context.Context) {
 	_ = await.Quietly(ctx, followPause(0), func() (bool, error) {
-		d, err := r.client.DescribeWorkflowExecution(ctx, r.WorkflowID, r.RunID)
-		return err == nil && len(d.GetPendingChildren()) == 0, nil
+		d, err := r.client.DescribeWorkflowExecution(ctx, r.WorkflowID, r.target())
+		return err == nil && !slices.ContainsFunc(d.GetPendingChildren(), func(child *workflowpb.PendingChildExecutionInfo) bool {
+			return child.GetWorkflowTypeName() == contract.WorkflowNotify
+		}), nil
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/refit-project/refit/spec/specfile"
 )
 
-// history yields the run's events so far. An error is the last thing that it yields.
+// history yields the run's events so far, and those of the runs in which it has continued. An error is the last thing that it yields.
 func (r Run) history(ctx context.Context) iter.Seq2[*historypb.HistoryEvent, error] {
 	return func(yield func(*historypb.HistoryEvent, error) bool) {
 		for events := r.client.GetWorkflowHistory(ctx, r.WorkflowID, r.RunID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
@@ -29,8 +29,16 @@ func (r Run) history(ctx context.Context) iter.Seq2[*historypb.HistoryEvent, err
 			if !yield(event, nil) {
 				return
 			}
+			if next := event.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(); next != "" && r.isFleet {
+				events = r.client.GetWorkflowHistory(ctx, r.WorkflowID, next, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+			}
 		}
 	}
+}
+
+func decodePayload[T any](payload *commonpb.Payload) (value T, err error) {
+	err = converter.GetDefaultDataConverter().FromPayload(payload, &value)
+	return value, err
 }
 
 func decode[T any](payloads *commonpb.Payloads) (value T, err error) {

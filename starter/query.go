@@ -27,7 +27,7 @@ const (
 )
 
 // query asks a worker about the run or one of its steps.
-func query[S spec.Status | spec.StepStatus](ctx context.Context, r Run, workflowID, runID string) (s S, err error) {
+func query[S spec.Status | spec.StepStatus | spec.FleetStatus](ctx context.Context, r Run, workflowID, runID string) (s S, err error) {
 	// Of a deadline, the SDK would give the request only half.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -50,7 +50,7 @@ func query[S spec.Status | spec.StepStatus](ctx context.Context, r Run, workflow
 
 // unpolled reports whether the cluster's queue is known to have no worker.
 func (r Run) unpolled(ctx context.Context) bool {
-	d, err := r.client.DescribeTaskQueue(ctx, spec.TaskQueue(r.Cluster), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+	d, err := r.client.DescribeTaskQueue(ctx, r.taskQueue(), enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	return err == nil && !slices.ContainsFunc(d.GetPollers(), func(p *taskqueuepb.PollerInfo) bool {
 		return time.Since(p.GetLastAccessTime().AsTime()) < stalePoller
 	})
@@ -58,10 +58,13 @@ func (r Run) unpolled(ctx context.Context) bool {
 
 func (r Run) noWorker() string {
 	remedy := "Start one with: refit worker --cluster " + text.Shell(r.Cluster)
+	if r.isFleet {
+		remedy = "Any refit worker serves it"
+	}
 	if r.Local {
 		remedy = "To carry on, repeat the refit run command"
 	}
-	return fmt.Sprintf("waiting for a worker on task queue %s.\n%s", spec.TaskQueue(r.Cluster), remedy)
+	return fmt.Sprintf("waiting for a worker on task queue %s.\n%s", r.taskQueue(), remedy)
 }
 
 // Idle reports whether the run has no activity or step open, as when it

@@ -74,7 +74,7 @@ func (r Run) PromiseReturn(ctx context.Context, v Visit) error {
 	if !v.Leaves && v.Pipeline == "" {
 		return nil
 	}
-	return unlessClosed("signalling", r.WorkflowID, r.client.SignalWorkflow(ctx, r.WorkflowID, r.RunID, signalWillReturn, v))
+	return unlessClosed("signalling", r.WorkflowID, r.client.SignalWorkflow(ctx, r.WorkflowID, r.target(), signalWillReturn, v))
 }
 
 // Rejoin finds the ended run that a caller comes back for, however late: it is of the same upgrade

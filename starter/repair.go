@@ -32,7 +32,7 @@ func repairSince(ctx context.Context, c client.Client, cluster string, since tim
 		}
 	}
 	for {
-		runID, _, err := startOrJoin(ctx, c, id, cluster, spec.WorkflowRepair, "Settle what closed runs left behind", nil, spec.Repair{Cluster: cluster})
+		runID, _, err := startOrJoin(ctx, c, id, spec.TaskQueue(cluster), spec.WorkflowRepair, "Settle what closed runs left behind", nil, spec.Repair{Cluster: cluster})
 		if err != nil {
 			return all, fmt.Errorf("starting the repair of %s: %w", cluster, err)
 		}

@@ -44,6 +44,8 @@ type Run struct {
 	Local bool
 
 	client client.Client
+	// isFleet is true of a Fleet's Run.
+	isFleet bool
 	// patience replaces queryTimeout.
 	patience time.Duration
 }
@@ -61,7 +63,7 @@ func StartWith(ctx context.Context, c client.Client, u spec.Upgrade, demands spe
 		return Run{}, err
 	}
 	run := Run{Cluster: u.Cluster, WorkflowID: spec.WorkflowID(u.Cluster), Open: true, client: c}
-	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, u.Cluster, spec.WorkflowUpgrade, markdown.UpgradeSummary(u.Cluster, u.Version), contract.UpgradeMemo(demands), json.RawMessage(input))
+	run.RunID, run.Attached, err = startOrJoin(ctx, c, run.WorkflowID, spec.TaskQueue(u.Cluster), spec.WorkflowUpgrade, markdown.UpgradeSummary(u.Cluster, u.Version), contract.UpgradeMemo(demands), json.RawMessage(input))
 	if err != nil && turnedDown(err) {
 		return Run{}, fmt.Errorf("starting the upgrade of %s: %w", u.Cluster, err)
 	} else if err != nil {
@@ -102,9 +104,9 @@ func turnedDown(err error) bool {
 }
 
 // startOrJoin sets no timeout on the workflow: one would end it with no cleanup.
-func startOrJoin[I json.RawMessage | spec.Repair](ctx context.Context, c client.Client, id, cluster, workflow, summary string, memo map[string]any, input I) (runID string, joined bool, err error) {
+func startOrJoin[I json.RawMessage | spec.Repair](ctx context.Context, c client.Client, id, taskQueue, workflow, summary string, memo map[string]any, input I) (runID string, joined bool, err error) {
 	started, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: id, TaskQueue: spec.TaskQueue(cluster), WorkflowTaskTimeout: workflowTaskTimeout,
+		ID: id, TaskQueue: taskQueue, WorkflowTaskTimeout: workflowTaskTimeout,
 		WorkflowExecutionErrorWhenAlreadyStarted: true, StaticSummary: summary,
 		Memo: memo,
 	}, workflow, input)
@@ -115,6 +117,21 @@ func startOrJoin[I json.RawMessage | spec.Repair](ctx context.Context, c client.
 		return "", false, err
 	}
 	return started.GetRunID(), false, nil
+}
+
+// target is the run ID to which messages go. A fleet's is left open, since it continues as new.
+func (r Run) target() string {
+	if r.isFleet {
+		return ""
+	}
+	return r.RunID
+}
+
+func (r Run) taskQueue() string {
+	if r.isFleet {
+		return spec.FleetTaskQueue
+	}
+	return spec.TaskQueue(r.Cluster)
 }
 
 // command is a refit command that acts on the run's cluster.

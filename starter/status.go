@@ -152,7 +152,7 @@ func (r Run) closedStatus(ctx context.Context, d *workflowservice.DescribeWorkfl
 
 // result waits for a run to close, and returns its result, which a failure
 // carries too. Closed is how it closed, unless it completed; err is Temporal's own.
-func result[R spec.Status | spec.Repaired | stepResult](ctx context.Context, c client.Client, workflowID, runID string) (out R, closed, err error) {
+func result[R spec.Status | spec.FleetStatus | spec.Repaired | stepResult](ctx context.Context, c client.Client, workflowID, runID string) (out R, closed, err error) {
 	err = c.GetWorkflow(ctx, workflowID, runID).GetWithOptions(ctx, &out, client.WorkflowRunGetOptions{DisableFollowingRuns: true})
 	failure, ok := errors.AsType[*temporal.WorkflowExecutionError](err)
 	if !ok {

@@ -23,14 +23,14 @@ var ErrNotTaken = errors.New("not taken")
 func (r Run) Steer(ctx context.Context, verb spec.Verb, steer spec.Steer) (*spec.Decision, error) {
 	// A query goes first: an update that was given up on may still reach a later
 	// worker, and out of order with the signals that followed it.
-	if _, err := query[spec.Status](ctx, r, r.WorkflowID, r.RunID); err != nil {
+	if _, err := query[spec.Status](ctx, r, r.WorkflowID, r.target()); err != nil {
 		return nil, r.leave(ctx, verb, steer)
 	}
 	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
 	defer cancel()
 	var decision spec.Decision
 	update, err := r.client.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-		WorkflowID: r.WorkflowID, RunID: r.RunID, UpdateName: string(verb), Args: []any{steer},
+		WorkflowID: r.WorkflowID, RunID: r.target(), UpdateName: string(verb), Args: []any{steer},
 		WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
@@ -47,7 +47,7 @@ func (r Run) Steer(ctx context.Context, verb spec.Verb, steer spec.Steer) (*spec
 
 // Signal leaves a verb in the run's history. It doesn't learn whether the run takes it.
 func (r Run) Signal(ctx context.Context, verb spec.Verb, steer spec.Steer) error {
-	if err := r.client.SignalWorkflow(ctx, r.WorkflowID, r.RunID, string(verb), steer); err != nil {
+	if err := r.client.SignalWorkflow(ctx, r.WorkflowID, r.target(), string(verb), steer); err != nil {
 		return r.unsent(verb, err)
 	}
 	return nil
@@ -76,7 +76,7 @@ func (r Run) unsent(verb spec.Verb, err error) error {
 
 // Cancel asks the run to stop and clean up. Follow shows when it has.
 func (r Run) Cancel(ctx context.Context) error {
-	return unlessClosed("cancelling", r.WorkflowID, r.client.CancelWorkflow(ctx, r.WorkflowID, r.RunID))
+	return unlessClosed("cancelling", r.WorkflowID, r.client.CancelWorkflow(ctx, r.WorkflowID, r.target()))
 }
 
 // Terminate closes the run and its children with no cleanup of their own. Follow

@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -99,11 +98,7 @@ func (f *fleetRun) notify(ctx workflow.Context, event spec.Event, name string) {
 		n := spec.Notification{
 			Event: event, Cluster: f.name(), WorkflowID: s.WorkflowID, RunID: workflow.GetInfo(ctx).WorkflowExecution.RunID, Phase: s.Phase, Message: s.Message, Question: f.question,
 		}
-		for _, m := range f.members {
-			if m.Skipped && len(n.Skipped) < maxListed {
-				n.Skipped = append(n.Skipped, fmt.Sprint("work in ", m.Name))
-			}
-		}
+		n.Skipped = text.Cap(s.AsRun().Skipped, maxListed)
 		send(workflow.WithWorkflowTaskQueue(ctx, spec.TaskQueue(f.Notifier)), name, n)
 	}
 }

@@ -186,10 +186,7 @@ func (f *fleetRun) endsSoak(verb spec.Verb, in spec.Steer) bool {
 // checkVerb judges a verb as a run would that had only the question which the verb names.
 func (f *fleetRun) checkVerb(ctx workflow.Context, verb spec.Verb, in spec.Steer) error {
 	status := f.status(ctx)
-	s := steering{spec.Status{Phase: status.Phase, Paused: status.Paused}, f.IgnoresWindows, f.endsSoak(verb, in)}
-	for _, d := range status.Decisions {
-		s.Decisions = append(s.Decisions, d.Decision)
-	}
+	s := steering{status.AsRun(), f.IgnoresWindows, f.endsSoak(verb, in)}
 	var open []string
 	for i, q := range status.Questions {
 		if open = append(open, q.ID); q.ID == in.ID || len(status.Questions) == 1 {

@@ -19,7 +19,7 @@ func cancelCommand() *cobra.Command {
 finish, and Terraform gets one interrupt and time to save its state. Exits 0 once nothing is held.
 
 --force terminates the run's workflows instead, and has what they held repaired. It is for a run that
-can't clean up, as when its cluster has been replaced.`,
+can't clean up, as when its cluster has been replaced.` + orFleet,
 		Example: "  refit cancel prod-eu",
 		Args:    oneArgument,
 	}
@@ -28,6 +28,9 @@ can't clean up, as when its cluster has been replaced.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		interrupted, stop := interruption(cmd.Context())
 		defer stop()
+		if name, isFleet := fleetNamed(args[0]); isFleet {
+			return cancelFleet(cmd.Context(), interrupted, *settings, name, force, out)
+		}
 		s, run, err := session.FindRun(interrupted, *settings, args[0])
 		if errors.Is(err, starter.ErrNoRun) {
 			return refused(err)

@@ -95,6 +95,14 @@ func isRefusal(err error) bool {
 	return is
 }
 
+// phaseOfError is for the JSON of a run that a command could not start or follow.
+func phaseOfError(err error) spec.Phase {
+	if isRefusal(err) {
+		return spec.PhaseRefused
+	}
+	return spec.PhaseNeedsPerson
+}
+
 // changesNothing is for a command that only reads, so that each of its errors is a refusal.
 func changesNothing(cmd *cobra.Command) *cobra.Command {
 	run := cmd.RunE

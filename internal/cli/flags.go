@@ -120,7 +120,7 @@ func (o *output) progress() *os.File {
 // document is each type that a command prints as JSON.
 type document interface {
 	spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult |
-		[]spec.PastRun | steered | draft.Result | buildInfo | *schema.Schema
+		spec.FleetStatus | spec.FleetReport | []spec.PastRun | steered | draft.Result | buildInfo | *schema.Schema
 }
 
 // show prints a command's result: the value if JSON was asked for, and otherwise the page.

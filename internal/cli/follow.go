@@ -46,17 +46,36 @@ func interruption(ctx context.Context) (_ context.Context, stop func()) {
 
 var errHungUp = errors.New("the terminal was closed")
 
-// follow shows a run to its end or, if asked, until it waits. An interrupt cancels
-// a local run, whose worker would go with this process. It only detaches from any
-// other: a cancelled CI job must not interrupt an upgrade. Nor must closing a terminal that only watched.
-func follow(ctx, interrupted context.Context, s *session.Session, run starter.Run, out *output, untilWaiting bool) spec.Status {
-	progress := out.progress()
-	following, hint := interrupted, "Ctrl-C only detaches"
+// follow shows a run to its end or, if asked, until it waits.
+func follow(ctx, interrupted context.Context, s *session.Session, run starter.Run, out *output, untilWaiting bool) (status spec.Status) {
+	hint := "Ctrl-C only detaches"
+	if s.IsLocal() {
+		hint = "Ctrl-C cancels and cleans up"
+	}
+	screen := newView(out.progress(), hint)
+	followUntil(ctx, interrupted, s, run, out.progress(), untilWaiting, func(ctx context.Context, saw func(spec.Phase)) (err error) {
+		status, err = s.Follow(ctx, interrupted, run, func(status spec.Status) {
+			screen.Show(s.Tailor(status), time.Now())
+			saw(status.Phase)
+		})
+		return err
+	})
+	status = s.Tailor(status)
+	if out.isJSON() {
+		_ = printJSON(status) // the exit code still tells
+	}
+	return status
+}
+
+// followUntil decides when watch ends. An interrupt cancels a local run or fleet, whose worker would go with this process. It
+// only detaches from any other: a cancelled CI job must not interrupt an upgrade. Nor must closing a terminal that only watched.
+func followUntil(ctx, interrupted context.Context, s *session.Session, run starter.Run, progress *os.File, untilWaiting bool, watch func(context.Context, func(spec.Phase)) error) {
+	following := interrupted
 	if s.IsLocal() {
 		_, _ = fmt.Fprintf(progress, "Web UI: %s   Log: %s\n", wayToUI(s, progress), s.LogFile)
 		untilDetached, detach := context.WithCancel(ctx)
 		defer detach()
-		following, hint = untilDetached, "Ctrl-C cancels and cleans up"
+		following = untilDetached
 		defer context.AfterFunc(interrupted, func() {
 			if s.Watching && errors.Is(context.Cause(interrupted), errHungUp) {
 				detach()
@@ -65,12 +84,10 @@ func follow(ctx, interrupted context.Context, s *session.Session, run starter.Ru
 			_ = await.Quietly(ctx, time.Second, func() (bool, error) { return run.Cancel(ctx) == nil, nil })
 		})()
 	}
-	screen := newView(progress, hint)
 	watching, leave := context.WithCancel(following)
 	defer leave()
-	status, err := s.Follow(watching, interrupted, run, func(status spec.Status) {
-		screen.Show(s.Tailor(status), time.Now())
-		if untilWaiting && status.Phase == spec.PhaseWaiting && interrupted.Err() == nil {
+	err := watch(watching, func(phase spec.Phase) {
+		if untilWaiting && phase == spec.PhaseWaiting && interrupted.Err() == nil {
 			leave()
 		}
 	})
@@ -83,11 +100,6 @@ func follow(ctx, interrupted context.Context, s *session.Session, run starter.Ru
 	default:
 		fmt.Fprintln(os.Stderr, "refit: lost track of the run:", err)
 	}
-	status = s.Tailor(status)
-	if out.isJSON() {
-		_ = printJSON(status) // the exit code still tells
-	}
-	return status
 }
 
 func newView(file *os.File, hint string) view.View {

@@ -12,7 +12,7 @@ func reportCommand() *cobra.Command {
 		Use:   "report CLUSTER",
 		Short: "Show what an upgrade changed, undid and left, who approved, and where the time went",
 		Long: `Show what the cluster's latest upgrade changed, what was undone, what remains, who approved, and where
-the time went. A run that has ended needs no worker. Exits 0 however the run ended.`,
+the time went. A run that has ended needs no worker. Exits 0 however the run ended.` + orFleet,
 		Example: "  refit report prod-eu\n  refit report prod-eu --output markdown >>\"$GITHUB_STEP_SUMMARY\"",
 		Args:    oneArgument,
 	}
@@ -20,6 +20,9 @@ the time went. A run that has ended needs no worker. Exits 0 however the run end
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruption(cmd.Context())
 		defer stop()
+		if name, isFleet := fleetNamed(args[0]); isFleet {
+			return showFleetReport(ctx, *settings, name, *runID, out)
+		}
 		s, run, err := session.ChosenRun(ctx, *settings, args[0], *runID)
 		if err != nil {
 			return err

@@ -36,6 +36,7 @@ func runCommand() *cobra.Command {
 		Use:   "run FILE",
 		Short: "Start an upgrade, or attach to the same one, and follow it",
 		Long: `Start an upgrade and follow it. If the same one is running, attach to it; a different one is refused.
+The file may be a fleet's.
 
 In local mode Ctrl-C cancels the upgrade and cleans up. Otherwise it only detaches.
 
@@ -53,12 +54,12 @@ something may still be held, or the run was left before its end; 4 done, with sk
 	cmd.Flags().BoolVar(&flags.workerFiles, "worker-files", false, "use the worker's files even if those beside the upgrade file differ")
 	addBy(cmd, &flags.by)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if isFleetFile(args[0]) {
+			return runFleetFile(cmd.Context(), args[0], *settings, flags, out)
+		}
 		s, err := runUpgrade(cmd.Context(), args[0], *settings, flags, out)
 		if err != nil && out.isJSON() {
-			s.Phase, s.Message = spec.PhaseNeedsPerson, err.Error()
-			if isRefusal(err) {
-				s.Phase = spec.PhaseRefused
-			}
+			s.Phase, s.Message = phaseOfError(err), err.Error()
 			_ = printJSON(s) // the error below says the same
 		}
 		if err != nil || flags.detach {

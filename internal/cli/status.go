@@ -17,8 +17,8 @@ func statusCommand() *cobra.Command {
 		Use:   "status [CLUSTER]",
 		Short: "Show where an upgrade stands, or list the running ones",
 		Long: `Show where a cluster's upgrade stands and what it waits for, or how its last one ended. With no cluster,
-list the running upgrades. Exits 0 however the run is going.`,
-		Example: "  refit status prod-eu\n  refit status prod-eu --output json\n  refit status",
+list the running upgrades. Exits 0 however the run is going.` + orFleet,
+		Example: "  refit status prod-eu\n  refit status prod-eu --output json\n  refit status fleet/autumn\n  refit status",
 		Args:    arguments(0, 1, "one cluster or none"),
 	}
 	out, settings, runID := addOutput(cmd), addSettings(cmd), addRun(cmd)
@@ -31,16 +31,23 @@ list the running upgrades. Exits 0 however the run is going.`,
 		if *runID != "" {
 			return errors.New("--run needs the run's cluster. Use: refit status CLUSTER --run ID")
 		}
-		all, err := session.Running(ctx, *settings)
+		all, fleets, err := session.Running(ctx, *settings)
 		if err != nil {
 			return err
 		}
-		return show(out, append([]spec.Status{}, all...), view.List(all, time.Now()))
+		page := view.List(all, time.Now())
+		for _, command := range fleets {
+			page += "A fleet is open: " + command + "\n"
+		}
+		return show(out, append([]spec.Status{}, all...), page)
 	}
 	return cmd
 }
 
 func showStatus(ctx context.Context, settings session.Settings, cluster, runID string, out *output) error {
+	if name, isFleet := fleetNamed(cluster); isFleet {
+		return showFleetStatus(ctx, settings, name, runID, out)
+	}
 	s, run, err := session.ChosenRun(ctx, settings, cluster, runID)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func steerCommand(verb spec.Verb, short string) *cobra.Command {
 		Long: short + `.
 
 Exits 2, with nothing changed, if the run turns it down. With no worker up it is queued, and takes
-effect when one is back.`,
+effect when one is back.` + orFleet,
 		Example: fmt.Sprintf("  refit %s prod-eu --reason 'ticket 4711'", verb),
 		Args:    oneArgument,
 	}
@@ -87,6 +87,9 @@ effect when one is back.`,
 }
 
 func tell(ctx context.Context, settings session.Settings, cluster string, verb spec.Verb, steer spec.Steer) (steered, error) {
+	if name, isFleet := fleetNamed(cluster); isFleet {
+		return tellFleet(ctx, settings, name, verb, steer)
+	}
 	s, run, err := session.FindRun(ctx, settings, cluster)
 	if err != nil {
 		return steered{}, refused(err)
@@ -98,42 +101,40 @@ func tell(ctx context.Context, settings session.Settings, cluster string, verb s
 	if err := s.AnswerFor(ctx, run); err != nil {
 		return steered{}, refused(err)
 	}
-	if isAnswer(verb) && steer.ID == "" && !endsSoak(ctx, run, verb) {
-		return steered{}, refused(fmt.Errorf("%s needs the question's --id.%s", verb, openQuestion(ctx, s, run)))
+	return tellRun(ctx, s, run, verb, steer, func() (soaking bool, question string) {
+		status, err := run.Status(ctx)
+		if _, soaking = status.Soaking(); err == nil && status.Question != nil {
+			question = view.Question(*s.Tailor(status).Question, time.Now())
+		}
+		return err == nil && soaking, question
+	})
+}
+
+// tellRun calls look only if it must know what can be answered.
+func tellRun(ctx context.Context, s *session.Session, run starter.Run, verb spec.Verb, steer spec.Steer, look func() (soaking bool, questions string)) (steered, error) {
+	orStatus := func(questions string) string {
+		return "\n" + cmp.Or(strings.TrimSpace(questions), "See where the run stands with: "+s.Command("status", run.Cluster))
+	}
+	if isAnswer(verb) && steer.ID == "" {
+		if soaking, questions := look(); !soaking || verb != spec.VerbSkip { // which is the one answer that needs no question
+			return steered{}, refused(fmt.Errorf("%s needs the question's --id.%s", verb, orStatus(questions)))
+		}
 	}
 	decision, err := run.Steer(ctx, verb, steer)
 	if errors.Is(err, starter.ErrNotTaken) {
-		var question string
+		message := fmt.Sprintf("%s was %s. Nothing was changed.", verb, strings.TrimSuffix(err.Error(), "."))
 		if isAnswer(verb) {
-			question = openQuestion(ctx, s, run)
+			_, questions := look()
+			message += orStatus(questions)
 		}
-		return steered{}, refused(fmt.Errorf("%s was %s. Nothing was changed.%s", verb, strings.TrimSuffix(err.Error(), "."), question))
+		return steered{}, refused(errors.New(message))
 	}
 	if err != nil {
 		return steered{}, err
 	}
 	collectForPerson(ctx, run, decision != nil && verb == spec.VerbReject)
 	if decision == nil {
-		return steered{Cluster: cluster, Outcome: "queued", Message: s.Queued(cluster, verb, steer.ID)}, nil
+		return steered{Cluster: run.Cluster, Outcome: "queued", Message: s.Queued(run.Cluster, verb, steer.ID)}, nil
 	}
-	return steered{Cluster: cluster, Outcome: "taken", Decision: decision, Message: s.Taken(cluster, verb, s.Unattended(cluster))}, nil
-}
-
-// endsSoak is true for the one answer that needs no question.
-func endsSoak(ctx context.Context, run starter.Run, verb spec.Verb) bool {
-	if verb != spec.VerbSkip {
-		return false
-	}
-	status, err := run.Status(ctx)
-	_, soaking := status.Soaking()
-	return err == nil && soaking
-}
-
-// openQuestion ends an error with what can be answered.
-func openQuestion(ctx context.Context, s *session.Session, run starter.Run) string {
-	status, err := run.Status(ctx)
-	if err != nil || status.Question == nil {
-		return "\nSee where the run stands with: " + s.Command("status", run.Cluster)
-	}
-	return "\n" + strings.TrimSpace(view.Question(*s.Tailor(status).Question, time.Now()))
+	return steered{Cluster: run.Cluster, Outcome: "taken", Decision: decision, Message: s.Taken(run.Cluster, verb, s.Unattended(run.Cluster))}, nil
 }

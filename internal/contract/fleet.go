@@ -26,7 +26,7 @@ func UpgradeMemo(demands spec.SourceDemands) map[string]any {
 	return map[string]any{MemoFormat: inputFormat, spec.MemoSource: demands}
 }
 
-// Campaign is the runs of one fleet up to the first that succeeds. It is in each one's memo, which outlasts a terminate.
+// Campaign is the runs of one fleet up to the first that leaves nothing to do. It is in each one's memo, which outlasts a terminate.
 type Campaign struct {
 	// ID is the run ID of the first.
 	ID string `json:"id"`

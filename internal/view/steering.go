@@ -9,8 +9,10 @@ import (
 )
 
 // question shows each command on a line of its own, so that it can be pasted.
-func question(q spec.Question, now time.Time) []line {
-	lines := []line{{iconQuestion, "Question " + q.ID + " from step " + q.Step + givesUp(q.Deadline, now)}}
+func question(q spec.Question, now time.Time) []line { return questionFrom("step "+q.Step, q, now) }
+
+func questionFrom(asker string, q spec.Question, now time.Time) []line {
+	lines := []line{{iconQuestion, "Question " + q.ID + " from " + asker + givesUp(q.Deadline, now)}}
 	lines = append(lines, paragraph(icon{}, "  │ ", "  │ ", q.Text)...)
 	for _, choice := range q.Choices {
 		lines = append(lines, line{text: "  " + string(choice.Verb) + ": " + choice.Effect}, line{text: "    " + choice.Command})

@@ -29,6 +29,18 @@ func IsFleet(data []byte) bool {
 	return kind == spec.KindFleet || hasWaves && kind != spec.Kind
 }
 
+// FleetName returns the name in a fleet's file, whatever is wrong with the rest.
+func FleetName(data []byte) (name string) {
+	if root, err := (&decoder{}).parse(data); err == nil {
+		for _, e := range root.entries {
+			if e.key == "name" {
+				name = e.value.text
+			}
+		}
+	}
+	return name
+}
+
 // DecodeFleet is DecodeWith for a fleet's file. It checks the upgrade as each cluster will get it.
 // The params take the place of the upgrade's own values, and a cluster's own still win.
 func DecodeFleet(data []byte, params map[string]string) (spec.Fleet, error) {

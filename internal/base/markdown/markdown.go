@@ -57,6 +57,11 @@ func fenceFor(s string, least int) string {
 // Temporal refuses a summary of over 400 bytes.
 const maxSummaryPart = 100
 
+// FleetSummary is a fleet's line in the Web UI.
+func FleetSummary(name string, clusters int) string {
+	return "Upgrade fleet " + Text(name) + ", of " + text.Count(clusters, "cluster")
+}
+
 // UpgradeSummary heads a run's page in the Web UI.
 func UpgradeSummary(cluster, version string) string {
 	s := "Upgrade " + Text(text.Clip(cluster, maxSummaryPart))

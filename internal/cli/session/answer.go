@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -19,6 +20,9 @@ import (
 func (s *Session) Unattended(cluster string) bool {
 	if !s.IsLocal() {
 		return false
+	}
+	if strings.HasPrefix(cluster, spec.FleetPrefix) {
+		return s.answering[cluster]
 	}
 	folder, err := runner.OpenFolder(s.settings.StateDir)
 	return err == nil && !folder.Attended(cluster)

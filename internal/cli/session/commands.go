@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/spec"
@@ -86,11 +87,15 @@ func (s *Session) GoesOn(cluster string) string {
 
 // Waits is for a run that this command leaves while it waits.
 func (s *Session) Waits(cluster string) string {
+	held := "with the cluster locked and no node held."
+	if strings.HasPrefix(cluster, spec.FleetPrefix) {
+		held = "with no node held."
+	}
 	if s.IsLocal() {
-		return "The run waits in the state folder, with the cluster locked and no node held.\n" +
+		return "The run waits in the state folder, " + held + "\n" +
 			"Once it may go on, repeat this command. Or end it with: " + s.Command("cancel", cluster)
 	}
-	return "The run waits, with the cluster locked and no node held. To follow it again, repeat this command."
+	return "The run waits, " + held + " To follow it again, repeat this command."
 }
 
 // StillOpen is for a local run that a repair leaves alone.
@@ -125,6 +130,9 @@ func (s *Session) Queued(cluster string, verb spec.Verb, question string) string
 	}
 	if s.IsLocal() {
 		return message + ".\n" + repeatRun
+	}
+	if strings.HasPrefix(cluster, spec.FleetPrefix) {
+		return message + ".\nAny refit worker serves fleets."
 	}
 	return message + ".\nStart one with: refit worker --cluster " + text.Shell(cluster)
 }

@@ -2,9 +2,11 @@ package session
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -25,13 +27,23 @@ const (
 
 // FinishIfAsked doesn't return in the copy of the program that StartFinisher has started.
 func FinishIfAsked() {
-	if len(os.Args) != 5 || os.Args[1] != finisherArgument {
+	if len(os.Args) != 5 || (os.Args[1] != finisherArgument && os.Args[1] != fleetFinisherArgument) {
 		return
 	}
-	runID, _ := io.ReadAll(os.Stdin) // it ends with the command
-	o := orphan{Settings{StateDir: os.Args[3], Kubeconfig: os.Args[4], Local: true}, os.Args[2], string(runID)}
+	told, _ := io.ReadAll(os.Stdin) // it ends with the command
+	runID, members, _ := strings.Cut(string(told), "\n")
+	o := orphan{
+		settings: Settings{StateDir: os.Args[3], Kubeconfig: os.Args[4], Local: true},
+		cluster:  os.Args[2], runID: runID, isFleet: os.Args[1] == fleetFinisherArgument,
+	}
+	for line := range strings.Lines(members) {
+		var run clusterRun
+		if json.Unmarshal([]byte(line), &run) == nil { // or the command died in the middle of it
+			o.members = append(o.members, run)
+		}
+	}
 	ctx := context.Background()
-	if o.finish(ctx) != nil && o.runID != "" && o.settleStep(ctx) != nil {
+	if o.finish(ctx) != nil && o.runID != "" && o.settleSteps(ctx) != nil {
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -41,6 +53,9 @@ func FinishIfAsked() {
 type orphan struct {
 	settings       Settings
 	cluster, runID string
+	// A fleet has fleet/NAME as its cluster, and members.
+	isFleet bool
+	members []clusterRun
 }
 
 // finish works on the run until it rests, or has a command again.
@@ -65,6 +80,9 @@ func (s *Session) finish(ctx context.Context, o orphan) error {
 	if err := s.trouble(); err != nil {
 		return err
 	}
+	if o.isFleet {
+		return s.finishFleet(ctx, o, strings.TrimPrefix(o.cluster, spec.FleetPrefix))
+	}
 	run, err := starter.Lookup(ctx, s.Client, spec.WorkflowID(o.cluster), o.runID)
 	if err != nil {
 		return err
@@ -77,7 +95,10 @@ func (s *Session) finish(ctx context.Context, o orphan) error {
 	if err := s.Serve(ctx, o.cluster); err != nil {
 		return err
 	}
-	return s.awaitRestOrCommand(ctx, run)
+	return s.untilRestOrCommand(ctx, run, func(ctx context.Context, saw func(spec.Phase)) error {
+		_, err := run.Follow(ctx, func(status spec.Status) { saw(status.Phase) })
+		return err
+	})
 }
 
 // ifAlone leaves the run to any other command, which has a finisher of its own. None can come while act runs.
@@ -95,8 +116,8 @@ func (o orphan) ifAlone(ctx context.Context, act func() error) (alone bool, _ er
 	return alone, err
 }
 
-// awaitRestOrCommand fails if Temporal can no longer record anything.
-func (s *Session) awaitRestOrCommand(ctx context.Context, run starter.Run) error {
+// untilRestOrCommand follows a run or a fleet. It fails if Temporal can no longer record anything.
+func (s *Session) untilRestOrCommand(ctx context.Context, run starter.Run, follow func(context.Context, func(spec.Phase)) error) error {
 	following, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
 	go func() {
@@ -106,8 +127,8 @@ func (s *Session) awaitRestOrCommand(ctx context.Context, run starter.Run) error
 	go func() {
 		leave(await.Quietly(following, checkEvery, func() (bool, error) { return false, s.trouble() }))
 	}()
-	_, err := run.Follow(following, func(status spec.Status) {
-		if status.Phase == spec.PhaseWaiting {
+	err := follow(following, func(phase spec.Phase) {
+		if phase == spec.PhaseWaiting {
 			// With no terminal left, a notification is the only word of a question.
 			notifying, giveUp := context.WithTimeout(following, notifiedWithin)
 			defer giveUp()

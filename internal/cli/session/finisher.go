@@ -15,7 +15,7 @@ import (
 	"github.com/refit-project/refit/starter"
 )
 
-const finisherArgument = "__finisher"
+const finisherArgument, fleetFinisherArgument = "__finisher", "__fleet-finisher"
 
 // A Finisher is a detached copy of refit that only waits for the end of this process. If that leaves
 // a local run at work, the finisher is its worker until it rests. The zero value is no finisher.
@@ -24,16 +24,27 @@ type Finisher struct {
 	pipe io.WriteCloser
 	// needed is true while the run may be at work.
 	needed bool
+	// told has the run IDs of a fleet's clusters that the finisher knows.
+	told map[string]bool
 }
 
 // StartFinisher gives it this process's environment, which is the run's.
 func StartFinisher(settings Settings, cluster string) (*Finisher, error) {
+	return startFinisher(settings, finisherArgument, cluster)
+}
+
+// StartFleetFinisher is StartFinisher for a fleet.
+func StartFleetFinisher(settings Settings, name string) (*Finisher, error) {
+	return startFinisher(settings, fleetFinisherArgument, spec.FleetPrefix+name)
+}
+
+func startFinisher(settings Settings, argument, cluster string) (*Finisher, error) {
 	self, err := runner.Executable()
 	if err != nil {
 		return nil, err
 	}
-	f := &Finisher{cmd: &exec.Cmd{
-		Path: self, Args: []string{os.Args[0], finisherArgument, cluster, settings.StateDir, settings.Kubeconfig},
+	f := &Finisher{told: map[string]bool{}, cmd: &exec.Cmd{
+		Path: self, Args: []string{os.Args[0], argument, cluster, settings.StateDir, settings.Kubeconfig},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}}
 	if f.pipe, err = f.cmd.StdinPipe(); err == nil {
@@ -63,20 +74,26 @@ func (s *Session) Drive(ctx context.Context, run starter.Run, f *Finisher) error
 	if !s.IsLocal() {
 		return nil
 	}
-	// If someone has killed the finisher, the run is still better off with this worker.
-	if _, err := io.WriteString(f.pipe, run.RunID); err != nil {
-		s.log.Warn("the finisher has gone", zap.Error(err))
-	}
-	f.needed = true
-	leave, second, err := s.settings.presence(run.Cluster).join(ctx)
-	if err != nil {
+	if err := s.takeCommand(ctx, run, f); err != nil {
 		return err
 	}
-	s.closers, s.Watching = append(s.closers, leave), second
 	if run.Attached {
 		if err := run.Attend(ctx); err != nil {
 			return err
 		}
 	}
 	return s.Serve(ctx, run.Cluster)
+}
+
+func (s *Session) takeCommand(ctx context.Context, run starter.Run, f *Finisher) error {
+	// If someone has killed the finisher, the run is still better off with this worker.
+	if _, err := io.WriteString(f.pipe, run.RunID+"\n"); err != nil {
+		s.log.Warn("the finisher has gone", zap.Error(err))
+	}
+	f.needed = true
+	leave, second, err := s.settings.presence(run.Cluster).join(ctx)
+	if err == nil {
+		s.closers, s.Watching = append(s.closers, leave), second
+	}
+	return err
 }

@@ -84,19 +84,24 @@ func (s *Session) keepUp(ctx context.Context, server *localserver.Server) {
 	})
 }
 
-// Serve runs a worker for the cluster in this process, in local mode.
-func (s *Session) Serve(ctx context.Context, cluster string) error {
+// Serve runs a worker for the clusters in this process, in local mode.
+func (s *Session) Serve(ctx context.Context, clusters ...string) error {
 	if !s.IsLocal() {
 		return nil
 	}
-	w, err := worker.Start(ctx, worker.Options{
-		Client: s.Client, Clusters: map[string]string{cluster: cluster},
-		Kubeconfig: s.settings.Kubeconfig, StateDir: s.settings.StateDir, Log: s.log,
-	})
+	w, err := s.startWorker(ctx, clusters...)
 	if err == nil {
 		s.closers = append(s.closers, s.droppable(w.Stop))
 	}
 	return err
+}
+
+func (s *Session) startWorker(ctx context.Context, clusters ...string) (*worker.Worker, error) {
+	contexts := map[string]string{}
+	for _, cluster := range clusters {
+		contexts[cluster] = cluster
+	}
+	return worker.Start(ctx, worker.Options{Client: s.Client, Clusters: contexts, Kubeconfig: s.settings.Kubeconfig, StateDir: s.settings.StateDir, Log: s.log})
 }
 
 // ServeIfAlone is Serve unless a refit run is the cluster's worker. That has the environment in which the

@@ -51,16 +51,28 @@ func FindRun(ctx context.Context, settings Settings, cluster string) (*Session, 
 	return s, run, nil
 }
 
-// Running returns the status of each upgrade that is open.
-func Running(ctx context.Context, settings Settings) ([]spec.Status, error) {
+// Running returns the status of each upgrade that is open, and the command that shows each fleet that is.
+func Running(ctx context.Context, settings Settings) (_ []spec.Status, fleets []string, _ error) {
 	s, err := OpenExisting(ctx, settings)
 	if errors.Is(err, starter.ErrNoRun) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer s.Close()
+	names, err := starter.RunningFleets(ctx, s.Client)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
+		fleets = append(fleets, s.Command("status", spec.FleetPrefix+name))
+	}
+	all, err := s.running(ctx)
+	return all, fleets, err
+}
+
+func (s *Session) running(ctx context.Context) ([]spec.Status, error) {
 	runs, err := starter.Running(ctx, s.Client)
 	if err != nil {
 		return nil, err

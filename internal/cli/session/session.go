@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -89,10 +90,12 @@ type Session struct {
 	options   client.Options
 	// answering has the clusters for which AnswerFor has started a worker.
 	answering map[string]bool
+	// ownRuns has a local fleet's clusters that this process doesn't serve yet, since each has a run of its own.
+	ownRuns sync.Map
 	// restartErr is why the local server is down.
 	restartErr atomic.Pointer[error]
-	// stopWorker is set while this process has a worker.
-	stopWorker func()
+	// stopWorkers has one for each worker that this process has.
+	stopWorkers []func()
 	// closers run in reverse.
 	closers []func()
 }

@@ -28,14 +28,31 @@ func (s *Session) Follow(ctx, interrupted context.Context, run starter.Run, show
 	if !s.IsLocal() {
 		return run.Follow(ctx, show)
 	}
+	known := spec.Status{Cluster: run.Cluster, WorkflowID: run.WorkflowID, RunID: run.RunID, Phase: spec.PhasePreflight}
+	return followLocal(ctx, interrupted, s, known, run.Follow, func(status spec.Status, trouble error) {
+		if trouble != nil {
+			status.Waiting = cannotGoOn(trouble)
+		}
+		show(status)
+	}, func(status spec.Status, trouble error) spec.Status { return s.settle(ctx, status, trouble, show) })
+}
+
+func cannotGoOn(trouble error) string {
+	return fmt.Sprintf("%v. Until that is mended the run can't go on, but Ctrl-C cleans up", trouble)
+}
+
+// followLocal calls show and settle from the caller's goroutine. Show gets no trouble once the run has ended.
+func followLocal[S interface{ HasEnded() bool }](ctx, interrupted context.Context, s *Session, known S,
+	follow func(context.Context, func(S)) (S, error), show func(S, error), settle func(S, error) S,
+) (S, error) {
+	var last S
+	var err error
 	following, stop := context.WithCancel(ctx)
 	defer stop()
-	var last spec.Status
-	var err error
-	looks, ended := make(chan spec.Status), make(chan struct{})
+	looks, ended := make(chan S), make(chan struct{})
 	go func() {
 		defer close(ended)
-		last, err = run.Follow(following, func(status spec.Status) {
+		last, err = follow(following, func(status S) {
 			select {
 			case looks <- status:
 			case <-following.Done():
@@ -44,7 +61,6 @@ func (s *Session) Follow(ctx, interrupted context.Context, run starter.Run, show
 	}()
 	checks := time.NewTicker(checkEvery)
 	defer checks.Stop()
-	known := spec.Status{Cluster: run.Cluster, WorkflowID: run.WorkflowID, RunID: run.RunID, Phase: spec.PhasePreflight}
 	var trouble error
 	for {
 		select {
@@ -53,19 +69,18 @@ func (s *Session) Follow(ctx, interrupted context.Context, run starter.Run, show
 		case known = <-looks:
 		case <-checks.C:
 			before := trouble
-			if trouble = s.trouble(); trouble == nil {
+			if trouble = s.trouble(); trouble == nil || known.HasEnded() {
 				continue
 			}
-			if before != nil && interrupted.Err() != nil && !known.Phase.Final() {
+			if before != nil && interrupted.Err() != nil {
 				stop()
-				return s.settle(ctx, known, trouble, show), nil
+				return settle(known, trouble), nil
 			}
 		}
-		shown := known
-		if trouble != nil && !known.Phase.Final() {
-			shown.Waiting = fmt.Sprintf("%v. Until that is mended the run can't go on, but Ctrl-C cleans up", trouble)
+		if known.HasEnded() {
+			trouble = nil
 		}
-		show(shown)
+		show(known, trouble)
 	}
 }
 
@@ -130,9 +145,9 @@ func (s *Session) force(ctx context.Context, run spec.Status, say func(waiting s
 
 // droppable returns the closer for a worker, unless dropWorker comes first.
 func (s *Session) droppable(stop func()) func() {
-	s.stopWorker = stop
+	s.stopWorkers = append(s.stopWorkers, stop)
 	return func() {
-		if s.stopWorker != nil {
+		if s.stopWorkers != nil {
 			stop()
 		}
 	}
@@ -141,10 +156,10 @@ func (s *Session) droppable(stop func()) func() {
 // dropWorker keeps the worker from taking more work, such as a rival rollback.
 // It doesn't wait, since a worker that stops has things to tell Temporal.
 func (s *Session) dropWorker() {
-	if s.stopWorker != nil {
-		go s.stopWorker()
-		s.stopWorker = nil
+	for _, stop := range s.stopWorkers {
+		go stop()
 	}
+	s.stopWorkers = nil
 }
 
 // checkFolder passes a state folder that is yet to be made.

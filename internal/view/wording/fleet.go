@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/refit-project/refit/spec"
@@ -26,6 +27,28 @@ func ClusterCause(wave string, c spec.ClusterStatus) string {
 	default:
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s, in wave %s, %s: %s", c.Name, wave, what, c.Message), ": ")
+}
+
+// BusyWith says in a line what an open run is doing or waiting for.
+func BusyWith(s spec.Status) string {
+	var parts []string
+	if s.Phase == spec.PhaseCleaningUp {
+		parts = append(parts, "cleaning up")
+	}
+	for _, step := range s.Steps {
+		if step.State != spec.StepRunning {
+			continue
+		}
+		parts = append(parts, step.Name, step.Summary)
+		if len(step.Active) > 0 && s.Waiting == "" {
+			work := step.Active[0]
+			parts = append(parts, strings.TrimSpace(work.Object+" "+work.Doing), work.Waiting)
+		}
+	}
+	if s.Phase == spec.PhasePreflight && s.Waiting == "" {
+		parts = append(parts, "checking the cluster")
+	}
+	return strings.Join(slices.DeleteFunc(append(parts, s.Waiting), func(part string) bool { return part == "" }), ": ")
 }
 
 var tallyOrder = [...]spec.ClusterState{
