@@ -30,6 +30,7 @@ const (
 	FindingCheckNotTried               FindingID = "check-not-tried"
 	FindingCheckUnusable               FindingID = "check-unusable"
 	FindingClusterLocked               FindingID = "cluster-locked"
+	FindingClusterNamedTwice           FindingID = "cluster-named-twice"
 	FindingClusterSingleNode           FindingID = "cluster-single-node"
 	FindingClusterUnreachable          FindingID = "cluster-unreachable"
 	FindingCRDOfOtherRelease           FindingID = "crd-of-other-release"
@@ -173,6 +174,7 @@ var findingKinds = map[FindingID]findingKind{
 	FindingCheckNotTried:               {severity: warning, unchecked: true},
 	FindingCheckUnusable:               {severity: blocker},
 	FindingClusterLocked:               {severity: blocker, insteadOfWaiver: "wait for the other run, or use refit repair"},
+	FindingClusterNamedTwice:           {severity: either, insteadOfWaiver: "keep only one of the names in the fleet"},
 	FindingClusterSingleNode:           {severity: warning},
 	FindingClusterUnreachable:          {severity: blocker, unchecked: true, insteadOfWaiver: "mend the kubeconfig or the network"},
 	FindingCRDOfOtherRelease:           {severity: blocker, insteadOfWaiver: "set crds to skip"},

@@ -119,7 +119,7 @@ func (o *output) progress() *os.File {
 
 // document is each type that a command prints as JSON.
 type document interface {
-	spec.Status | []spec.Status | spec.Plan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult |
+	spec.Status | []spec.Status | spec.Plan | spec.FleetPlan | spec.Repaired | spec.ReleaseRepair | spec.Report | spec.GuardResult |
 		spec.FleetStatus | spec.FleetReport | []spec.PastRun | steered | draft.Result | buildInfo | *schema.Schema
 }
 

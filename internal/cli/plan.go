@@ -19,8 +19,8 @@ func planCommand() *cobra.Command {
 	var set []string
 	cmd := &cobra.Command{
 		Use:     "plan FILE",
-		Short:   "Show what an upgrade would do and what would block it, changing nothing",
-		Example: "  refit plan upgrade.yaml\n  refit plan upgrade.yaml --diff --output markdown >comment.md   # for a pull request",
+		Short:   "Show what an upgrade or a fleet would do and what would block it, changing nothing",
+		Example: "  refit plan upgrade.yaml\n  refit plan upgrade.yaml --diff --output markdown >comment.md   # for a pull request\n  refit plan fleet.yaml   # checks every cluster",
 		Args:    oneArgument,
 	}
 	out := addOutput(cmd, "markdown")
@@ -30,6 +30,12 @@ func planCommand() *cobra.Command {
 	diff := cmd.Flags().Bool("diff", false, "also show each changed field of each Helm object, with secrets hidden")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		logging.New(os.Stderr, zap.ErrorLevel)
+		if isFleetFile(args[0]) {
+			if kubeContext != "" {
+				return errFleetContext
+			}
+			return planFleet(cmd.Context(), out, args[0], set, kubeconfig, *diff)
+		}
 		u, dir, err := readUpgrade(args[0], set)
 		if unfinished, ok := errors.AsType[preflight.Unfinished](err); ok {
 			return showPlan(out, preflight.PlanUnfinished(cmd.Context(), unfinished, kubeconfig, kubeContext))

@@ -15,13 +15,16 @@ import (
 func (c *checker) sorted() spec.Plan {
 	plan := c.plan
 	plan.Findings, _ = waive(plan.Findings, c.Upgrade.Waive)
-	order := []spec.Severity{spec.SeverityBlocker, spec.SeverityWarning, spec.SeverityWaived}
 	slices.SortFunc(plan.Findings, func(a, b spec.Finding) int {
-		return cmp.Or(slices.Index(order, a.Severity)-slices.Index(order, b.Severity),
-			cmp.Compare(a.ID, b.ID), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(bySeverity(a, b), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Message, b.Message))
 	})
 	plan.Findings = slices.Compact(plan.Findings)
 	return plan
+}
+
+func bySeverity(a, b spec.Finding) int {
+	order := []spec.Severity{spec.SeverityBlocker, spec.SeverityWarning, spec.SeverityWaived}
+	return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
 }
 
 // These bound the findings in a run's history.

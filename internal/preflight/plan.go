@@ -38,19 +38,23 @@ func planHere(ctx context.Context, s Subject, kubeconfig, kubeContext string) (s
 		return unchecked(u, spec.FindingClusterUnreachable.About("kubeconfig", err.Error(), planAgain)), nil
 	}
 	defer c.Close()
+	s.Cluster = c
+	return planConnected(ctx, s)
+}
+
+func planConnected(ctx context.Context, s Subject) (spec.Plan, error) {
 	temporary, err := os.MkdirTemp("", "refit-plan-")
 	if err != nil {
 		return spec.Plan{}, err
 	}
 	defer func() { _ = os.RemoveAll(temporary) }()
-	s.Cluster = c
 	plan := planIn(ctx, s, source.Checkouts(temporary))
-	redactFindings(plan.Findings, c)
+	redactFindings(plan.Findings, s.Cluster)
 	return plan, context.Cause(ctx)
 }
 
 func planIn(ctx context.Context, s Subject, checkouts source.Checkouts) spec.Plan {
-	s.Charts = &charts.Store{Folder: checkouts.Charts("plan"), Patience: planPatience}
+	s.Charts = cmp.Or(s.Charts, &charts.Store{Folder: checkouts.Charts("plan"), Patience: planPatience})
 	if from := s.Upgrade.Source; from.Git == "" {
 		s.Source = source.Describe(ctx, s.Dir)
 	} else {

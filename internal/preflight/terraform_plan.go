@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
@@ -144,7 +145,21 @@ func (c *checker) judgeBackend(step spec.Step, found tfconfig.Backend) bool {
 	return found != tfconfig.Local
 }
 
+// planning keeps refit plan to one Terraform at a time. The clusters of a fleet have their own data folders, but may share
+// a module's lock file, Terragrunt's cache and the plugin cache, none of which bears two writers.
+var planning sync.Mutex
+
+// awaitTerraformTurn makes no run wait for another.
+func (c *checker) awaitTerraformTurn() (done func()) {
+	if !c.Details {
+		return func() {}
+	}
+	planning.Lock()
+	return planning.Unlock
+}
+
 func (c *checker) previewModule(ctx context.Context, t spec.Terraform) (plan terraform.Outcome, err error) {
+	defer c.awaitTerraformTurn()()
 	if c.Details { // a run's own init would write it anyway
 		restore := terraform.KeepLockFile(t.Dir)
 		defer func() { err = errors.Join(err, restore()) }()

@@ -48,6 +48,9 @@ func (c *checker) terraformSettings(_ context.Context, on target) {
 
 func (c *checker) unsavedState(ctx context.Context, on target) {
 	object, t := on.stepObject(), terraform.Locate(*on.step.Terraform, c.Dir)
+	if t.Binary == spec.BinaryTerragrunt { // it is asked for its cache, and may read its dependencies for that
+		defer c.awaitTerraformTurn()()
+	}
 	if path := terraform.Unsaved(ctx, t); path != "" {
 		c.report(spec.FindingTerraformStateUnsaved, object, "Upload it with terraform state push, and then move the file away.",
 			"An earlier apply could not save its state, and left it in %s.", path)

@@ -81,7 +81,7 @@ func groups(all []spec.Finding) (found []group) {
 			limit = maxPlaces
 		}
 		g := group{id: string(all[0].ID), more: total(all[:size])}
-		sets := alike(all[:size])
+		sets := sameWords(all[:size])
 		for _, set := range sets[:min(len(sets), limit)] {
 			g.shown, g.more = append(g.shown, asOne(set)), g.more-len(set)
 		}
@@ -96,8 +96,8 @@ func groups(all []spec.Finding) (found []group) {
 	return found
 }
 
-// alike puts together the warnings that differ only in their object. A blocker keeps its own line, as someone must act on each.
-func alike(all []spec.Finding) (sets [][]spec.Finding) {
+// sameWords puts together the warnings that differ only in their object. A blocker keeps its own line, as someone must act on each.
+func sameWords(all []spec.Finding) (sets [][]spec.Finding) {
 	type words struct{ message, remedy string }
 	places := map[words]int{}
 	for _, f := range all {

@@ -47,10 +47,7 @@ func planMarkdownWithin(p spec.Plan, room int) string {
 	diffs := releaseDiffs(p)
 	c.sparing(min(c.room/4, len(diffs)*maxCommentText), func() { c.addSteps(p) })
 	c.addDiffs(diffs)
-	if c.cut {
-		c.blocks = append(c.blocks, "The rest doesn't fit in a comment. `refit plan --output json` has it all.")
-	}
-	return strings.Join(c.blocks, "\n\n") + "\n"
+	return c.text()
 }
 
 // deletionLines is what the steps would delete or replace, each with its step or release.
@@ -89,6 +86,14 @@ func (c *comment) add(blocks ...string) bool {
 	return true
 }
 
+// text ends with a line that says whether something was left out.
+func (c *comment) text() string {
+	if c.cut {
+		c.blocks = append(c.blocks, "The rest doesn't fit in a comment. `refit plan --output json` has it all.")
+	}
+	return strings.Join(c.blocks, "\n\n") + "\n"
+}
+
 // sparing keeps some room from what fill adds.
 func (c *comment) sparing(spared int, fill func()) {
 	c.room -= spared
@@ -99,11 +104,15 @@ func (c *comment) sparing(spared int, fill func()) {
 func (c *comment) addFindings(all []spec.Finding) {
 	for _, s := range sections(all) {
 		c.add("### " + s.title)
-		for _, g := range groups(s.findings) {
-			// One that is too long still gets its name in.
-			if !c.add(groupBlock(g)) {
-				c.add(fmt.Sprintf("**%s**%s: %d not shown", markdown.Code(oneLine(g.id)), g.note, len(g.shown)+g.more))
-			}
+		c.addGroups(s.findings)
+	}
+}
+
+func (c *comment) addGroups(findings []spec.Finding) {
+	for _, g := range groups(findings) {
+		// One that is too long still gets its name in.
+		if !c.add(groupBlock(g)) {
+			c.add(fmt.Sprintf("**%s**%s: %d not shown", markdown.Code(oneLine(g.id)), g.note, len(g.shown)+g.more))
 		}
 	}
 }
@@ -119,6 +128,11 @@ func (c *comment) addSteps(p spec.Plan) {
 	for i, step := range p.Steps {
 		titles[i] = fmt.Sprintf("**%d. %s**: %s", i+1, shortInline(step.Name), shortInline(step.Summary))
 	}
+	c.addDetails(titles, details)
+}
+
+// addDetails puts each step's lines under its title.
+func (c *comment) addDetails(titles []string, details [][]string) {
 	share := fairShare(each(details, sizeOf), c.room-sizeOf(titles))
 	for i, lines := range details {
 		switch {

@@ -64,6 +64,7 @@ var apart = map[string]struct{ why, test string }{
 	"file-invalid":                    {"nothing else is checked", "TestPlanShowsWhatEachStepWouldDo"},
 	"file-not-filled-in":              {"only the rolls are checked", "TestInitThenPlanThenRun"},
 	"cluster-unreachable":             {"nothing in the cluster is checked", "TestPlanShowsWhatEachStepWouldDo"},
+	"cluster-named-twice":             {"only a fleet has it", "TestOnePlanChecksEveryClusterOfAFleet"},
 	"source-missing":                  {"no step is checked", "TestOnePlanNamesEveryBlockerAndChangesNothing"},
 	"version-downgrade":               {"skew and removed APIs need a version that is ahead", "TestOnePlanNamesEveryBlockerAndChangesNothing"},
 	"downgrade-control-plane":         {"a file that takes nodes back can't take others forward", "TestADowngradeIsRefusedBeforeAnyChange"},
