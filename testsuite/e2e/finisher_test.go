@@ -181,7 +181,7 @@ func (s *scene) killFinishers() {
 	pids, err := s.Mark.Processes()
 	s.must(err)
 	for _, pid := range pids {
-		if arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(arguments), "__finisher") {
+		if arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)); strings.Contains(string(arguments), "finisher\x00") {
 			s.must(syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}

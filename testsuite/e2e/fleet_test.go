@@ -1,0 +1,214 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/refit-project/refit/spec"
+)
+
+const (
+	stagingWave    = "{name: staging, clusters: [staging], soak: 2s}"
+	productionWave = "{name: production, approval: true, maxConcurrent: 2, clusters: [prod-eu, prod-us]}"
+)
+
+func TestALocalFleetIsKilledInEachWave(t *testing.T) {
+	f := newFleetScene(t, "staging", "prod-eu", "prod-us")
+	file := f.fleet(rollEach, stagingWave, productionWave)
+	f.pause("staging", "prod-eu", "prod-us")
+
+	run := f.start("run", file)
+	run.awaitStart("staging")
+	run.kill()
+	f.awaitFinisher()
+	f.resume("staging")
+	f.awaitNoProcess()
+	f.must(f.clusters["staging"].heldNodes())
+	f.refit(0, "status", file).wantOutput("its refit run command has gone")
+	f.wantStarted("staging")
+
+	run = f.refit(3, "run", file, "--until", "waiting").wantOutput("Attached", "all stayed well for 2s", "May wave production start? It upgrades prod-eu, prod-us.")
+	f.paste(0, run.command("refit approve")).wantOutput("production: approved", "repeat the refit run command")
+	run = f.start("run", file)
+	run.awaitStart("prod-eu", "prod-us")
+	f.killFinishers()
+	run.kill()
+	f.resume("prod-eu", "prod-us")
+	t.Log(f.refit(0, "run", file).wantOutput("Attached", "Done in").output())
+	f.wantEachUpgradedOnce()
+
+	// The same file again changes nothing, and so has nothing to soak.
+	run = f.start("run", file)
+	f.paste(0, run.command("refit approve"))
+	run.wantExit(0).wantOutput("passed in an earlier run")
+	f.wantEachUpgradedOnce()
+}
+
+func TestAFleetFromTheTemporalCLIHasAWorkerKilledInEachWave(t *testing.T) {
+	f := newFleetScene(t, "staging", "prod-eu", "prod-us")
+	f.useTemporal()
+	input := f.write("fleet.json", f.refit(0, "input", f.fleet(rollEach, stagingWave, productionWave)).stdout())
+	f.pause("staging", "prod-eu")
+	staging, eu := f.workerFor("staging"), f.workerFor("prod-eu")
+	cli := temporalCLI{f.scene, "refit-fleet/autumn"}
+	cli.run(0, "start", "--type", "Fleet", "--task-queue", "refit-fleet", "--input-file", input)
+	result := cli.start("result")
+
+	result.awaitStatus("waiting for a worker on task queue refit/prod-us")
+	f.wantStarted()
+	f.workerFor("prod-us")
+	result.awaitStart("staging")
+	staging.kill()
+	f.workerFor("staging")
+	f.resume("staging")
+
+	result.awaitStatus("? Question")
+	f.paste(0, f.fleetStatus().Questions[0].Choices[0].TemporalCommand)
+	result.awaitStart("prod-eu")
+	eu.kill()
+	f.workerFor("prod-eu")
+	f.resume("prod-eu")
+	result.wantExit(0)
+	f.wantEachUpgradedOnce()
+	wantText(t, f.fleetStatus().Decisions[0].By, "temporal-cli")
+	f.recordFleet("two-waves")
+}
+
+func TestAStagingClusterThatTurnsUnwellLeavesProductionUntouched(t *testing.T) {
+	f := newFleetScene(t, "staging", "prod-eu")
+	f.useTemporal()
+	f.workerFor("staging")
+	f.workerFor("prod-eu")
+	file := f.fleet(rollEach, "{name: canary, clusters: [staging], soak: 10m}", "{name: production, clusters: [prod-eu]}")
+	staging := f.clusters["staging"]
+
+	run := f.start("run", file)
+	run.awaitOutput("soaking for 10m")
+	f.wantNothingHeld()
+	f.must(staging.SetNodeReady(f.ctx, "worker-1", false))
+	const cause = "staging, in wave canary, did not stay well in the soak"
+	t.Log(run.wantExit(1).wantOutput(cause).output())
+	f.wantStates(spec.ClusterUnwell, spec.ClusterPending)
+	f.wantStarted("staging")
+	f.clusters["prod-eu"].wantUpgraded()
+	t.Log(f.refit(0, "report", fleetName).wantOutput(cause, "node worker-1 is not Ready", "upgraded worker-1").output())
+	f.refit(0, "report", file, "--output", "markdown").wantOutput(cause, "<summary>staging</summary>")
+	f.recordFleet("unwell")
+
+	// BROWSER
+
+	// A second run doesn't take the broken node for one that was down before.
+	f.refit(1, "run", file).wantOutput("by an earlier run", cause)
+
+	f.must(staging.SetNodeReady(f.ctx, "worker-1", true))
+	run = f.start("run", file)
+	run.awaitOutput("soaking for 10m")
+	f.refit(0, "pause", fleetName)
+	run.awaitStatus("waiting to be resumed")
+	f.refit(0, "resume", fleetName)
+	run.awaitStatus("about 10m left")
+	f.refit(0, "skip", fleetName, "--by", "ana").wantOutput("canary: skipped by ana")
+	run.wantExit(0).wantOutput("the rest was skipped by ana")
+	f.wantEachUpgradedOnce()
+	f.recordFleet("soak-steered")
+}
+
+func TestAFleetPassesOnAnswersAndPausesAndStopsAtAFailure(t *testing.T) {
+	f := newFleetScene(t, "a", "b", "c")
+	f.useTemporal()
+	f.env = append(f.env, "DB_PASSWORD=canary_db_sings")
+	for name := range f.clusters {
+		f.workerFor(name)
+	}
+	f.clusterCommand(`if [ -e "break-$REFIT_CLUSTER" ]; then echo "no kubelet for $DB_PASSWORD"; exit 1; fi`)
+	f.write("break-a", "")
+	f.pause("b")
+	file := f.fleet("validate: {stableFor: 0s}\nsteps: [{"+rollNodes+", onFailure: ask}, {run: {exec: ['true']}}]", "{name: all, maxConcurrent: 2, clusters: [a, b, c]}")
+
+	run := f.start("run", file)
+	run.awaitOutput("from step nodes of a")
+	run.awaitStart("b")
+	f.refit(2, "approve", fleetName).wantOutput("needs the question's --id", "refit retry fleet/autumn --id")
+	f.refit(0, "pause", fleetName, "--by", "ana")
+	f.resume("b")
+	run.awaitOutput("waiting to be resumed, holding no node. Resume with: refit resume fleet/autumn")
+	wantEqual(t, "the phase", f.fleetStatus().Phase, spec.PhaseWaiting)
+	t.Log(f.refit(0, "status", fleetName).output())
+	f.paste(0, run.command("refit reject")+" --by ben")
+	run.awaitOutput("a: failed")
+	f.refit(0, "resume", fleetName)
+	t.Log(run.wantExit(1).wantOutput("a, in wave all, failed", "no kubelet for [$DB_PASSWORD]", "rejected by ben").output())
+	f.wantStates(spec.ClusterFailed, spec.ClusterSucceeded, spec.ClusterPending)
+	f.wantNothingHeld()
+	report := f.refit(0, "report", fleetName, "--output", "json")
+	wantEqual(t, "who paused b", decode[spec.FleetReport](report).Reports[1].Decisions[0].By, "ana")
+	for _, history := range f.histories("refit-fleet/autumn") {
+		wantNoText(t, f.plainText(history)+report.output()+run.output(), "canary_db_sings")
+	}
+	f.recordFleet("rejected")
+
+	f.tool("/bin/rm", f.path("break-a"))
+	f.refit(0, "run", file).wantOutput("b: succeeded, by an earlier run")
+	wantEqual(t, "the commands for b", strings.Count(f.read("started"), "b"), 1)
+	f.wantStates(spec.ClusterSucceeded, spec.ClusterSucceeded, spec.ClusterSucceeded)
+}
+
+func TestHoweverAFleetEndsNothingStaysHeld(t *testing.T) {
+	f := newFleetScene(t, "a", "b")
+	f.useTemporal()
+	f.workerFor("a")
+	f.workerFor("b")
+	file := f.fleet("validate: {stableFor: 0s}\nsteps: [{"+rollNodes+"}]", "{name: all, clusters: [a, b]}")
+	f.clusters["a"].blockDrain()
+
+	for _, end := range []struct {
+		name, said string
+		act        func()
+	}{
+		{"cancelled", "Cancelled", func() { f.refit(0, "cancel", fleetName) }},
+		{"terminated", "Terminated", func() { f.terminate("refit-fleet/autumn") }},
+		{"forced", "Terminated", func() { f.refit(0, "cancel", fleetName, "--force") }},
+		{"child-terminated", "a, in wave all, failed: the workflow was terminated", func() { f.terminate("refit/a") }},
+	} {
+		run := f.start("run", file)
+		run.awaitOutput("worker-1 draining")
+		f.clusters["a"].wantCordoned("worker-1")
+		end.act()
+		run.wantExit(1).wantOutput(end.said, "Nothing is held")
+		f.wantNothingHeld()
+		if end.said != "Terminated" {
+			f.recordFleet(end.name)
+		}
+	}
+	f.wantStarted()
+}
+
+func TestAFleetChecksEveryClusterFirstAndAgainAtItsTurn(t *testing.T) {
+	f := newFleetScene(t, "a", "b")
+	f.useTemporal()
+	f.workerFor("a")
+	f.workerFor("b")
+	waves := []string{"{name: first, clusters: [a]}", "{name: second, approval: true, clusters: [b]}"}
+
+	refused := f.refit(2, "run", f.fleet("steps: [{nodes: {upgrade: {exec: [no-such-program]}}}]", waves...)).wantOutput("in a, b", "Nothing was changed")
+	t.Log(refused.output())
+	f.recordFleet("refused")
+
+	own := f.write("own.yaml", fmt.Sprintf("apiVersion: refit/v1\nkind: Upgrade\ncluster: %s\nsteps: [{approval: {}}]\n", "b"))
+	f.refit(3, "run", own, "--until", "waiting")
+	file := f.fleet(rollEach, waves...)
+	run := f.start("run", file, "--worker-files")
+	run.awaitOutput("b: waiting for the end of its own run")
+	f.refit(2, "run", f.write("other.yaml", strings.Replace(f.read("fleet.yaml"), "second", "third", 1))).wantOutput("a different upgrade is running as fleet/autumn")
+	f.refit(0, "status").wantOutput("refit status fleet/autumn")
+	f.wantStarted()
+	f.refit(0, "cancel", "b")
+
+	approve := run.command("refit approve")
+	f.clusterCommand("echo edited")
+	f.paste(0, approve)
+	run.wantExit(1).wantOutput("b, in wave second, was refused: its files")
+	f.wantStarted("a")
+	f.wantNothingHeld()
+}
