@@ -31,7 +31,7 @@ func (s *set) checkCluster(ctx context.Context, in contract.ClusterInput) (look 
 	if err != nil {
 		return look, err
 	}
-	look = contract.ClusterLook{From: plan.From, To: plan.To, Blockers: plan.Blockers(), Notify: run.Notify}
+	look = contract.ClusterLook{Identity: run.Identity, From: plan.From, To: plan.To, Blockers: plan.Blockers(), Notify: run.Notify}
 	written, err := upgradeOf(in)
 	if err != nil {
 		return look, err

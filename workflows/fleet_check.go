@@ -9,6 +9,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
@@ -50,12 +51,24 @@ func (f *fleetRun) checkCluster(ctx workflow.Context, m *member) {
 	if look.Notify && f.Notifier == "" {
 		f.Notifier = m.Name
 	}
+	if twin := f.reaching(look.Identity); twin != nil {
+		look.Done, look.Blockers = nil, append(look.Blockers, wording.NamedTwice([]string{twin.Name, m.Name}, string(look.Identity)))
+	}
+	m.check.Identity = look.Identity
 	if look.Done != nil {
 		*m.ClusterStatus = *look.Done
 	} else if len(look.Blockers) > 0 {
 		f.notStarted(m, ending{refused, text.Lines(wording.Findings(look.Blockers), 3)})
 		f.Status.Findings = withFindings(f.Status.Findings, m.Name, look.Blockers)
 	}
+}
+
+// reaching returns the member that has been found to be that cluster, or nil.
+func (f *fleetRun) reaching(identity types.UID) *member {
+	if i := slices.IndexFunc(f.Checks, func(c contract.FirstCheck) bool { return c.Identity == identity }); i >= 0 && identity != "" {
+		return f.members[i]
+	}
+	return nil
 }
 
 // checkWithSharedPins checks again if another cluster has meanwhile found another commit or chart for the same words.

@@ -170,7 +170,7 @@ func waveSoak(ctx workflow.Context, in contract.WaveSoakInput) (contract.WaveSoa
 	}
 	end := judge(ctx, err)
 	if end.severity > cancelled {
-		end = ending{failed, fmt.Sprintf("it was %s, and then: %s", w.progress(), end.message)}
+		end.severity = failed
 	}
 	return closeWith(end, contract.WaveSoaked{Watched: w.watched - (in.Whole - in.For)})
 }

@@ -76,7 +76,7 @@ func (f *fleetRun) startChild(ctx workflow.Context, m *member, look contract.Clu
 
 // awaitRun returns the cluster as its run has left it. One that was terminated is first seen through its repair.
 func awaitRun(ctx workflow.Context, m *member) spec.ClusterStatus {
-	if status := resultOf[spec.Status](ctx, m.run); status.Phase.Final() {
+	if status := resultOf[spec.Status](ctx, m.run); status.Phase != "" {
 		return m.Ended(status)
 	}
 	m.run, m.resting, m.question, m.State, m.Message = nil, false, nil, spec.ClusterRunning, "its run was terminated, and what that held is being repaired"

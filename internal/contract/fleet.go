@@ -5,6 +5,8 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/refit-project/refit/spec"
 )
 
@@ -94,7 +96,8 @@ type FleetProgress struct {
 
 // FirstCheck is what a fleet keeps of a cluster's check until its turn.
 type FirstCheck struct {
-	Digest string `json:"digest,omitempty"`
+	Identity types.UID `json:"identity,omitempty"`
+	Digest   string    `json:"digest,omitempty"`
 	// Pins are indexes in FleetProgress.Pins.
 	Pins []int `json:"pins,omitempty"`
 }
@@ -127,6 +130,7 @@ type ClusterLook struct {
 	Input json.RawMessage `json:"input,omitempty"`
 
 	// The rest is from the first check.
+	Identity types.UID      `json:"identity,omitempty"`
 	From     string         `json:"from,omitempty"`
 	To       string         `json:"to,omitempty"`
 	Blockers []spec.Finding `json:"blockers,omitempty"`

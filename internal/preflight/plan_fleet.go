@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/refit-project/refit/internal/base/alike"
-	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/helm/charts"
 	"github.com/refit-project/refit/internal/kube"
+	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/spec/specfile"
 )
@@ -116,9 +116,7 @@ func withNamedTwice(checked []clusterPlan) (plans []spec.Plan) {
 	}
 	for _, one := range checked {
 		if same := names[one.identity]; one.identity != "" && len(same) > 1 {
-			one.Findings = slices.Concat([]spec.Finding{spec.FindingClusterNamedTwice.About("contexts "+text.List(same, 10),
-				fmt.Sprintf("They reach the same cluster, whose namespace kube-system has the UID %s.", one.identity),
-				"Correct the kubeconfig, or keep only one of these names in the fleet.")}, one.Findings)
+			one.Findings = slices.Concat([]spec.Finding{wording.NamedTwice(same, string(one.identity))}, one.Findings)
 		}
 		plans = append(plans, one.Plan)
 	}

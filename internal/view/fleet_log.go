@@ -51,7 +51,8 @@ func (v *FleetLog) Show(s spec.FleetStatus, now time.Time) {
 			say("wave "+wave.Name, waveLine)
 		}
 		for _, c := range wave.Clusters {
-			if isCheck := c.RunID == "" && c.State == spec.ClusterRunning; c.State != spec.ClusterPending && !isCheck {
+			isBetweenSteps := c.State == spec.ClusterRunning && (c.RunID == "" || c.Message == "")
+			if c.State != spec.ClusterPending && !isBetweenSteps {
 				say("cluster "+c.Name, line{clusterIcons[c.State], c.Name + ": " + clusterNews(c)})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/testsuite/internal/lab"
 )
 
 const (
@@ -35,7 +36,7 @@ func TestALocalFleetIsKilledInEachWave(t *testing.T) {
 	f.killFinishers()
 	run.kill()
 	f.resume("prod-eu", "prod-us")
-	t.Log(f.refit(0, "run", file).wantOutput("Attached", "Done in").output())
+	f.refit(0, "run", file).wantOutput("Attached", "Done in")
 	f.wantEachUpgradedOnce()
 
 	// The same file again changes nothing, and so has nothing to soak.
@@ -88,15 +89,18 @@ func TestAStagingClusterThatTurnsUnwellLeavesProductionUntouched(t *testing.T) {
 	f.wantNothingHeld()
 	f.must(staging.SetNodeReady(f.ctx, "worker-1", false))
 	const cause = "staging, in wave canary, did not stay well in the soak"
-	t.Log(run.wantExit(1).wantOutput(cause).output())
+	run.wantExit(1).wantOutput(cause)
 	f.wantStates(spec.ClusterUnwell, spec.ClusterPending)
 	f.wantStarted("staging")
 	f.clusters["prod-eu"].wantUpgraded()
-	t.Log(f.refit(0, "report", fleetName).wantOutput(cause, "node worker-1 is not Ready", "upgraded worker-1").output())
+	f.refit(0, "report", fleetName).wantOutput(cause, "node worker-1 is not Ready", "1 node upgraded: worker-1")
 	f.refit(0, "report", file, "--output", "markdown").wantOutput(cause, "<summary>staging</summary>")
 	f.recordFleet("unwell")
 
-	// BROWSER
+	b := f.browse()
+	b.openRun("refit-fleet/autumn", "user-metadata")
+	b.awaitText("Upgrade fleet autumn, of 2 clusters", "Wave canary failed: 1 unwell", "Wave production pending: 1 pending", cause, "node worker-1 is not Ready")
+	b.shoot("fleet")
 
 	// A second run doesn't take the broken node for one that was down before.
 	f.refit(1, "run", file).wantOutput("by an earlier run", cause)
@@ -134,11 +138,11 @@ func TestAFleetPassesOnAnswersAndPausesAndStopsAtAFailure(t *testing.T) {
 	f.resume("b")
 	run.awaitOutput("waiting to be resumed, holding no node. Resume with: refit resume fleet/autumn")
 	wantEqual(t, "the phase", f.fleetStatus().Phase, spec.PhaseWaiting)
-	t.Log(f.refit(0, "status", fleetName).output())
+	f.refit(0, "status", fleetName).wantOutput("WAVE  CLUSTER  STATE", "? Question")
 	f.paste(0, run.command("refit reject")+" --by ben")
 	run.awaitOutput("a: failed")
 	f.refit(0, "resume", fleetName)
-	t.Log(run.wantExit(1).wantOutput("a, in wave all, failed", "no kubelet for [$DB_PASSWORD]", "rejected by ben").output())
+	run.wantExit(1).wantOutput("a, in wave all, failed", "no kubelet for [$DB_PASSWORD]", "rejected by ben")
 	f.wantStates(spec.ClusterFailed, spec.ClusterSucceeded, spec.ClusterPending)
 	f.wantNothingHeld()
 	report := f.refit(0, "report", fleetName, "--output", "json")
@@ -191,9 +195,12 @@ func TestAFleetChecksEveryClusterFirstAndAgainAtItsTurn(t *testing.T) {
 	f.workerFor("b")
 	waves := []string{"{name: first, clusters: [a]}", "{name: second, approval: true, clusters: [b]}"}
 
-	refused := f.refit(2, "run", f.fleet("steps: [{nodes: {upgrade: {exec: [no-such-program]}}}]", waves...)).wantOutput("in a, b", "Nothing was changed")
-	t.Log(refused.output())
+	f.refit(2, "run", f.fleet("steps: [{nodes: {upgrade: {exec: [no-such-program]}}}]", waves...)).wantOutput("in a, b", "Nothing was changed")
 	f.recordFleet("refused")
+
+	twin := f.start("worker", "--cluster", "twin="+lab.Context, "--kubeconfig", f.clusters["a"].Kubeconfig, "--root", f.dir)
+	twin.awaitOutput("worker started")
+	f.refit(2, "run", f.fleet(rollEach, "{name: all, clusters: [a, twin]}")).wantOutput("cluster-named-twice", "contexts a, twin")
 
 	own := f.write("own.yaml", fmt.Sprintf("apiVersion: refit/v1\nkind: Upgrade\ncluster: %s\nsteps: [{approval: {}}]\n", "b"))
 	f.refit(3, "run", own, "--until", "waiting")

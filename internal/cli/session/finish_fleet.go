@@ -34,7 +34,7 @@ func (s *Session) finishFleet(ctx context.Context, o orphan, name string) error 
 	if alone, err := o.ifAlone(ctx, func() error { return fleet.WindDown(ctx) }); err != nil || !alone {
 		return err
 	}
-	s.log.Warn("refit run has gone; finishing the fleet's work in hand", zap.String("run", o.runID))
+	s.log.Warn("refit run has gone; finishing the work in hand", zap.String("run", o.runID))
 	if err := s.serveFleet(ctx, fleet, false); err != nil {
 		return err
 	}

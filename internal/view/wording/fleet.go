@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -27,6 +28,12 @@ func ClusterCause(wave string, c spec.ClusterStatus) string {
 	default:
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s, in wave %s, %s: %s", c.Name, wave, what, c.Message), ": ")
+}
+
+// NamedTwice is the blocker of a fleet in which several names stand for one cluster.
+func NamedTwice(names []string, uid string) spec.Finding {
+	return spec.FindingClusterNamedTwice.About("contexts "+text.List(names, 10),
+		"They reach the same cluster, whose namespace kube-system has the UID "+uid+".", "Correct the kubeconfig, or keep only one of these names in the fleet.")
 }
 
 // BusyWith says in a line what an open run is doing or waiting for.
