@@ -22,7 +22,7 @@ func (r Run) withPeople(ctx context.Context, report spec.Report) (spec.Report, e
 
 func notePerson(report *spec.Report, event *historypb.HistoryEvent) {
 	at := event.GetEventTime().AsTime()
-	if e := event.GetWorkflowExecutionStartedEventAttributes(); e != nil {
+	if e := event.GetWorkflowExecutionStartedEventAttributes(); e != nil && e.GetContinuedExecutionRunId() == "" {
 		report.StartedBy = cmp.Or(asWorkflow(e.GetParentWorkflowExecution().GetWorkflowId()), e.GetIdentity())
 	}
 	if e := event.GetWorkflowExecutionCancelRequestedEventAttributes(); e != nil {
