@@ -18,7 +18,7 @@ const (
 	// Past either of these a fleet lets the clusters at work finish, and continues as new. Temporal warns at 10,240 events and 10 MiB.
 	fleetEvents = 6000
 	fleetBytes  = 6 << 20
-	// payloadsAtOnce bounds the copies of the upgrade in one workflow task, for which Temporal allows 4 MiB.
+	// payloadsAtOnce bounds the copies of the upgrade, and of its files' digests, in one workflow task, for which Temporal allows 4 MiB.
 	payloadsAtOnce = 1 << 20
 )
 
@@ -170,7 +170,7 @@ func (f *fleetRun) spread(ctx workflow.Context, members []*member, next *int, at
 }
 
 func (f *fleetRun) payloadsAtOnce() int {
-	return max(1, payloadsAtOnce/len(f.file.Upgrade.RawMessage))
+	return max(1, payloadsAtOnce/(len(f.file.Upgrade.RawMessage)+f.DemandsSize()))
 }
 
 func historyIsFull(ctx workflow.Context) bool {

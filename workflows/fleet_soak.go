@@ -73,8 +73,7 @@ func (f *fleetRun) soakWave(ctx workflow.Context) error {
 		if f.soakSkip != nil {
 			break
 		}
-		// A new history starts with a few events, so this is asked for only once.
-		if events := workflow.GetInfo(ctx).GetCurrentHistoryLength(); events > fleetEvents/10 && events+eventsPerWatch*len(wave.Clusters) > fleetEvents {
+		if f.watchesNeedNewHistory(ctx, len(wave.Clusters)) {
 			return errHistoryFull
 		}
 		if err := f.watchClusters(ctx, wave, time.Duration(whole)); err != nil {
@@ -88,6 +87,13 @@ func (f *fleetRun) soakWave(ctx workflow.Context) error {
 	return f.rememberSoak(ctx)
 }
 
+// watchesNeedNewHistory is false in a history that has just begun, however many the watches are. Each has a copy of the upgrade.
+func (f *fleetRun) watchesNeedNewHistory(ctx workflow.Context, watches int) bool {
+	events, bytes := workflow.GetInfo(ctx).GetCurrentHistoryLength(), workflow.GetInfo(ctx).GetCurrentHistorySize()
+	return events > fleetEvents/10 && events+watches*eventsPerWatch > fleetEvents ||
+		bytes > fleetBytes/2 && bytes+watches*len(f.file.Upgrade.RawMessage) > fleetBytes
+}
+
 // watchClusters watches each cluster from its own worker, until the soak is over or interrupted, or one is unwell.
 func (f *fleetRun) watchClusters(ctx workflow.Context, wave *spec.WaveStatus, whole time.Duration) error {
 	watching, stop := workflow.WithCancel(ctx)
@@ -97,6 +103,7 @@ func (f *fleetRun) watchClusters(ctx workflow.Context, wave *spec.WaveStatus, wh
 	least, unwell, over := left, false, false
 	defer func() { over = true }()
 	wave.Soak, wave.ExpectedEnd = "soaking for "+spec.Duration(whole).String(), workflow.Now(ctx).Add(left).UTC()
+	atOnce := f.payloadsAtOnce()
 	for i, m := range f.waves[f.Wave] {
 		child := f.startWatch(watching, m, left, whole)
 		workflow.Go(uncancellable(ctx), func(patient workflow.Context) {
@@ -109,7 +116,7 @@ func (f *fleetRun) watchClusters(ctx workflow.Context, wave *spec.WaveStatus, wh
 				m.State, m.Message, unwell = spec.ClusterUnwell, f.cause(end.message), true
 			}
 		})
-		if (i+1)%f.payloadsAtOnce() == 0 {
+		if (i+1)%atOnce == 0 {
 			_ = child.GetChildWorkflowExecution().Get(ctx, nil) // its result has any error
 		}
 	}

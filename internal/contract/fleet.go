@@ -68,6 +68,23 @@ func (s FleetSettings) DemandsOf(cluster string) spec.SourceDemands {
 	return demands
 }
 
+// DemandsSize is about the most bytes that DemandsOf takes as JSON for any cluster.
+//
+//workflowcheck:ignore
+func (s FleetSettings) DemandsSize() int {
+	sizeOf := func(files map[string]string) (size int) {
+		for name, digest := range files {
+			size += len(name) + len(digest) + len(`"":"",`)
+		}
+		return size
+	}
+	own := 0
+	for _, files := range s.Demands.OwnFiles {
+		own = max(own, sizeOf(files))
+	}
+	return sizeOf(s.Demands.Files) + own
+}
+
 // FleetProgress is what a fleet hands to its next run when it continues as new. No cluster is at work then.
 type FleetProgress struct {
 	FleetSettings
