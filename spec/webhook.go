@@ -17,7 +17,7 @@ type Route struct {
 	// Exactly one of SecretEnv and SecretFile says where the secret is.
 	SecretEnv  string `json:"secretEnv,omitempty"`
 	SecretFile string `json:"secretFile,omitempty"`
-	// Upgrade is the file's path. It and SecretFile start at the configuration's folder.
+	// Upgrade is the path of an upgrade's or a fleet's file. It and SecretFile start at the configuration's folder.
 	Upgrade string `json:"upgrade"`
 	// Events are those that may start it. A bearer route has none.
 	Events []EventFilter `json:"events,omitempty"`

@@ -20,8 +20,8 @@ func webhookCommand() *cobra.Command {
 		Use:   "webhook --config FILE",
 		Short: "Start upgrades on deliveries from GitHub, GitLab or any other CI",
 		Long: `Start upgrades on deliveries from GitHub, GitLab or any other CI. The configuration maps each route to an
-upgrade file, the events that may start it, and its secret. Temporal's address comes from the temporal CLI's
-settings, such as TEMPORAL_ADDRESS, and is localhost:7233 without them.
+upgrade file or a fleet's file, the events that may start it, and its secret. Temporal's address comes from
+the temporal CLI's settings, such as TEMPORAL_ADDRESS, and is localhost:7233 without them.
 
 It speaks plain HTTP, so put a proxy with TLS in front. SIGTERM lets the requests in progress finish.`,
 		Example: "  refit webhook --config webhook.yaml --listen :8080",

@@ -22,6 +22,8 @@ type DeliveryInput struct {
 	Summary string `json:"summary,omitempty"`
 	// Demands is nil in a delivery of format 1, whose run has no memo.
 	Demands *spec.SourceDemands `json:"demands,omitempty"`
+	// Fleet is a name if Upgrade is that fleet's file. Cluster is then fleet/NAME, and Params has only the sender's.
+	Fleet string `json:"fleet,omitempty"`
 }
 
 // Receipt names the run that a delivery got.

@@ -61,7 +61,7 @@ func TestEveryWorkflowHasHistories(t *testing.T) {
 			endings = endings[:1]
 		case contract.WorkflowNodesStep:
 			endings = append(endings, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW)
-		case spec.WorkflowRepair, "Delivery": // which a cancel doesn't stop, or nothing cancels
+		case spec.WorkflowRepair, "Delivery", "FleetDelivery": // which a cancel doesn't stop, or nothing cancels
 		default:
 			endings = append(endings, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED)
 		}

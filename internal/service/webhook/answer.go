@@ -42,6 +42,7 @@ type answer struct {
 	Result     contract.DeliveryResult `json:"result"`
 	Message    string                  `json:"message,omitempty"`
 	Cluster    string                  `json:"cluster,omitempty"`
+	Fleet      string                  `json:"fleet,omitempty"`
 	WorkflowID string                  `json:"workflowId,omitempty"`
 	RunID      string                  `json:"runId,omitempty"`
 	StatusURL  string                  `json:"statusUrl,omitempty"`

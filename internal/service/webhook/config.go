@@ -93,29 +93,46 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxFileBytes))
 }
 
-// readUpgradeFile also checks that the file declares the route's params, and where it lets them stand.
+// readUpgradeFile returns the route's file, which may be a fleet's, if it passes the checks.
 func readUpgradeFile(r spec.Route) ([]byte, error) {
 	data, err := readFile(r.Upgrade)
 	if err != nil {
 		return nil, fmt.Errorf("the upgrade file can't be read: %w", err)
 	}
+	if specfile.IsFleet(data) {
+		return data, checkFleetFile(data, r)
+	}
+	return data, checkUpgradeFile(data, r)
+}
+
+// checkUpgradeFile also checks that the file declares the route's params, and where it lets them stand.
+func checkUpgradeFile(data []byte, r spec.Route) error {
 	t, err := specfile.DecodeTemplate(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Upgrade, err)
+		return fmt.Errorf("%s: %w", r.Upgrade, err)
 	}
-	given := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
-		byDefault, declared := t.Defaults.Params[name]
-		if !declared {
-			return nil, fmt.Errorf("%s declares no param %q; add it there under params, with a default", r.Upgrade, name)
-		}
-		given[name] = cmp.Or(byDefault, "1.0.0") // a request never gives an empty one
+	given, undeclared := sampleParams(t.Defaults, r.Params)
+	if undeclared != "" {
+		return fmt.Errorf("%s declares no param %q; add it there under params, with a default", r.Upgrade, undeclared)
 	}
 	if err := checkParamUses(t, r.Params); err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Upgrade, err)
+		return fmt.Errorf("%s: %w", r.Upgrade, err)
 	}
 	if _, err := specfile.DecodeWith(data, given); errors.As(err, new(specfile.Objection)) {
-		return nil, fmt.Errorf("%s: %w", r.Upgrade, err)
+		return fmt.Errorf("%s: %w", r.Upgrade, err)
 	}
-	return data, nil
+	return nil
+}
+
+// sampleParams stands in for what a request would give, or names the first param that the upgrade lacks.
+func sampleParams(u spec.Upgrade, sources map[string]string) (samples map[string]string, undeclared string) {
+	samples = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		byDefault, declared := u.Params[name]
+		if !declared {
+			return nil, name
+		}
+		samples[name] = cmp.Or(byDefault, "1.0.0") // a request never gives an empty one
+	}
+	return samples, ""
 }

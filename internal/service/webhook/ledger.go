@@ -13,7 +13,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/refit-project/refit/internal/base/markdown"
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec"
@@ -36,16 +35,11 @@ type ledger struct {
 }
 
 // enter returns the delivery's run, and starts it if it has none yet.
-func (l *ledger) enter(route string, d delivery, u spec.Upgrade) (contract.Receipt, error) {
-	input, err := specfile.Encode(u)
-	if err != nil {
-		return contract.Receipt{}, err
-	}
-	id := recordID("refit-delivery", u.Cluster, route, d.id)
-	in := contract.DeliveryInput{Within: spec.Duration(startWithin), Cluster: u.Cluster, Params: u.Params, Upgrade: input, Summary: markdown.UpgradeSummary(u.Cluster, u.Version)}
-	in.Demands = d.demands(u)
+func (l *ledger) enter(route string, d delivery, in contract.DeliveryInput) (contract.Receipt, error) {
+	id := recordID("refit-delivery", in.Cluster, route, d.id)
+	in.Within = spec.Duration(startWithin)
 	if d.digest != "" {
-		in.Alias = recordID("refit-payload", u.Cluster, route, d.digest)
+		in.Alias = recordID("refit-payload", in.Cluster, route, d.digest)
 	}
 	first := false
 	shared, err, _ := l.inFlight.Do(id, func() (any, error) {
@@ -80,7 +74,7 @@ func (l *ledger) record(ctx context.Context, id string, in contract.DeliveryInpu
 			ID: id, TaskQueue: taskQueue, WorkflowTaskTimeout: deliveryTaskTimeout,
 			WorkflowIDReusePolicy:                    enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 			WorkflowExecutionErrorWhenAlreadyStarted: true,
-		}, workflowDelivery, in)
+		}, workflowOf(in), in)
 		if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			got, err = l.receipt(ctx, id)
 		} else if err == nil {
@@ -116,6 +110,9 @@ func (l *ledger) receipt(ctx context.Context, id string) (got contract.Receipt, 
 
 // occupant returns the cluster's open run if it is the same upgrade, and nothing if there is none.
 func (l *ledger) occupant(ctx context.Context, in contract.DeliveryInput) (contract.Receipt, error) {
+	if in.Fleet != "" {
+		return l.fleetOccupant(ctx, in)
+	}
 	run, err := starter.Find(ctx, l.client, in.Cluster)
 	// Any other ID comes from a list, which may still show a run that has closed.
 	if err == nil && run.Open && run.WorkflowID != spec.WorkflowID(in.Cluster) {
@@ -137,10 +134,15 @@ func (l *ledger) occupant(ctx context.Context, in contract.DeliveryInput) (contr
 	}
 	status, err := run.Status(ctx)
 	if why := whyNotJoin(same, status.Phase, u.Source); err == nil && why != "" {
-		err = temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s on %s. Send this delivery again when that has ended. Watch it with: refit status %s",
-			why, in.Cluster, text.Shell(in.Cluster)), errorBusy, nil)
+		err = busy(why+" on", in.Cluster)
 	}
 	return contract.Receipt{Result: resultAttached, WorkflowID: run.WorkflowID, RunID: run.RunID, Params: in.Params}, err
+}
+
+// busy puts the name of a cluster, or fleet/NAME, after why.
+func busy(why, name string) error {
+	return temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s %s. Send this delivery again when that has ended. Watch it with: refit status %s",
+		why, name, text.Shell(name)), errorBusy, nil)
 }
 
 var commitHash = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)

@@ -40,13 +40,16 @@ type delivery struct {
 }
 
 // demands keeps a run to the repository's own commits, and from a worker's folder that lacks what was pushed.
-func (d delivery) demands(u spec.Upgrade) *spec.SourceDemands {
+// What one of a fleet's upgrades needs is demanded of all.
+func (d delivery) demands(upgrades ...spec.Upgrade) *spec.SourceDemands {
 	var demands spec.SourceDemands
-	for _, value := range u.Params {
-		demands.OwnCommit = demands.OwnCommit || strings.Contains(u.Source.Ref, value)
-	}
-	if d.event != nil && u.Source.Git == "" {
-		demands.Repository, demands.Commit = d.event.repository, cmp.Or(d.event.tagged, d.event.commit)
+	for _, u := range upgrades {
+		for _, value := range u.Params {
+			demands.OwnCommit = demands.OwnCommit || strings.Contains(u.Source.Ref, value)
+		}
+		if d.event != nil && u.Source.Git == "" {
+			demands.Repository, demands.Commit = d.event.repository, cmp.Or(d.event.tagged, d.event.commit)
+		}
 	}
 	return &demands
 }

@@ -7,7 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/internal/base/markdown"
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec/specfile"
 )
 
@@ -54,48 +55,67 @@ func (s *server) receive(req *http.Request, r route) (id string, _ answer, _ err
 	if err := body.fill(req, r.provider.maxBody); err != nil {
 		return "", answer{}, err
 	}
-	d, u, err := r.admit(req.Header, body.data)
+	d, in, err := r.admit(req.Header, body.data)
 	if err != nil {
 		return d.id, answer{}, err
 	}
 
-	got, err := s.ledger.enter(r.Name, d, u)
+	got, err := s.ledger.enter(r.Name, d, in)
 	if err != nil {
 		return d.id, answer{}, err
 	}
 	// A provider's ID stands for one payload. Only a script can reuse one by mistake.
-	differs := func(name string) bool { return got.Params[name] != u.Params[name] } // the file's other defaults may have changed
+	differs := func(name string) bool { return got.Params[name] != in.Params[name] } // the file's other defaults may have changed
 	if d.event == nil && slices.ContainsFunc(slices.Collect(maps.Keys(r.Params)), differs) {
 		return d.id, answer{}, refuse(resultInvalid, "this Idempotency-Key has been used with other params; give each new request its own")
 	}
-	return d.id, answer{Result: got.Result, Cluster: u.Cluster, WorkflowID: got.WorkflowID, RunID: got.RunID, StatusURL: s.statusURL(req, got)}, nil
+	a := answer{Result: got.Result, Fleet: in.Fleet, WorkflowID: got.WorkflowID, RunID: got.RunID, StatusURL: s.statusURL(req, got)}
+	if in.Fleet == "" {
+		a.Cluster = in.Cluster
+	}
+	return d.id, a, nil
 }
 
-// admit returns the upgrade that a request may start. It reads the file anew, so that an edit needs no restart.
-func (r route) admit(h http.Header, body []byte) (d delivery, u spec.Upgrade, err error) {
+// admit returns the upgrade or the fleet that a request may start. It reads the file anew, so that an edit needs no restart.
+func (r route) admit(h http.Header, body []byte) (d delivery, in contract.DeliveryInput, err error) {
 	if r.provider.checkBody != nil {
 		if err := r.provider.checkBody(h, r.secret, body); err != nil {
-			return d, u, err
+			return d, in, err
 		}
 	}
 	if d, err = r.provider.read(h, body); err != nil {
-		return d, u, err
+		return d, in, err
 	}
 	if d.event != nil {
 		if err := d.event.match(r.Events); err != nil {
-			return d, u, err
+			return d, in, err
 		}
 	}
 	params, err := d.params(r.Params)
 	if err != nil {
-		return d, u, err
+		return d, in, err
 	}
 	file, err := readUpgradeFile(r.Route)
 	if err != nil {
-		return d, u, refusal{resultBroken, "the route's upgrade file is unusable; the receiver's log says why", err}
+		return d, in, refusal{resultBroken, "the route's upgrade file is unusable; the receiver's log says why", err}
 	}
-	if u, err = specfile.DecodeWith(file, params); err != nil {
-		return d, u, refuse(resultInvalid, "the params don't fit the upgrade file: %v", err)
+	inputOf := d.upgradeInput
+	if specfile.IsFleet(file) {
+		inputOf = d.fleetInput
 	}
-	return d, u, nil
+	if in, err = inputOf(file, params); err != nil {
+		return d, in, refuse(resultInvalid, "the params don't fit the upgrade file: %v", err)
+	}
+	return d, in, nil
+}
+
+// upgradeInput says what the delivery starts. When and under which IDs is left to the ledger.
+func (d delivery) upgradeInput(file []byte, params map[string]string) (contract.DeliveryInput, error) {
+	u, err := specfile.DecodeWith(file, params)
+	if err != nil {
+		return contract.DeliveryInput{}, err
+	}
+	in := contract.DeliveryInput{Cluster: u.Cluster, Params: u.Params, Summary: markdown.UpgradeSummary(u.Cluster, u.Version), Demands: d.demands(u)}
+	in.Upgrade, err = specfile.Encode(u)
+	return in, err
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/refit-project/refit/spec/specfile"
 )
 
 func testConfig(t *testing.T) Config {
@@ -52,8 +54,9 @@ func fromGitHub(kind, body string) http.Header {
 func outcome(r route, h http.Header, body string) string {
 	err := r.provider.checkHeader(h, r.secret)
 	if err == nil {
-		_, u, refused := r.admit(h, []byte(body))
+		_, in, refused := r.admit(h, []byte(body))
 		if err = refused; err == nil {
+			u, _ := specfile.DecodeStored(in.Upgrade)
 			return "runs with " + u.Steps[0].Nodes.Upgrade.Exec[1] + "."
 		}
 	}

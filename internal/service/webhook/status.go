@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -63,14 +64,13 @@ func (s *server) progress(ctx context.Context, workflowID, id string) (progress,
 	defer s.pollSlots.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	run, err := starter.Lookup(ctx, s.ledger.client, workflowID, id)
+	status, err := s.ledger.status(ctx, workflowID, id)
 	if errors.Is(err, starter.ErrNoRun) {
 		return progress{}, notFound
 	}
 	if err != nil {
 		return progress{}, err
 	}
-	status, err := run.Status(ctx)
 	p := progress{Phase: status.Phase, Done: status.Phase.Final()}
 	if status.Phase == spec.PhaseTerminated { // whether its repair is over, and how that went, is for a person to see
 		status.Phase = spec.PhaseNeedsPerson
@@ -78,5 +78,17 @@ func (s *server) progress(ctx context.Context, workflowID, id string) (progress,
 	if p.Done {
 		p.ExitCode = new(s.exitCode(status))
 	}
-	return p, err
+	return p, nil
+}
+
+// status is that of an upgrade or a fleet. If the IDs are of neither, the error is ErrNoRun.
+func (l *ledger) status(ctx context.Context, workflowID, id string) (spec.Status, error) {
+	run, err := starter.Lookup(ctx, l.client, workflowID, id)
+	if name, isFleet := strings.CutPrefix(workflowID, spec.FleetWorkflowID("")); isFleet && errors.Is(err, starter.ErrNoRun) {
+		return l.fleetStatus(ctx, name, id)
+	}
+	if err != nil {
+		return spec.Status{}, err
+	}
+	return run.Status(ctx)
 }

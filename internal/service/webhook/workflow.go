@@ -23,6 +23,8 @@ const (
 	taskQueue        = "refit-webhook"
 	errorBusy        = "Busy"
 	errorExpired     = "Expired"
+	// A receiver that knows no fleets leaves this type to the others. It would start a Delivery's fleet as an upgrade.
+	workflowFleetDelivery = "FleetDelivery"
 )
 
 const (
@@ -31,10 +33,17 @@ const (
 	upgradeTaskTimeout  = 5 * time.Second
 )
 
+func workflowOf(in contract.DeliveryInput) string {
+	if in.Fleet != "" {
+		return workflowFleetDelivery
+	}
+	return workflowDelivery
+}
+
 // deliver is the memory of one delivery. It completes if the delivery got a run,
 // and then its ID can't be used again. It fails only if it started nothing.
 //
-// The upgrade is its child because Temporal starts a child exactly once, whoever
+// The upgrade or fleet is its child because Temporal starts a child exactly once, whoever
 // dies meanwhile. A start by a client and a record of it are two writes.
 func deliver(ctx workflow.Context, in contract.DeliveryInput) (contract.Receipt, error) {
 	// A cancel must not make it forget a start.
@@ -56,24 +65,26 @@ func deliver(ctx workflow.Context, in contract.DeliveryInput) (contract.Receipt,
 		if in.Alias != "" {
 			return throughAlias(ctx, in)
 		}
-		if got, err := startUpgrade(ctx, in); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		if got, err := startRun(ctx, in); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return got, err
 		}
 	}
 }
 
-func startUpgrade(ctx workflow.Context, in contract.DeliveryInput) (contract.Receipt, error) {
-	var memo map[string]any
-	if in.Demands != nil {
-		memo = contract.UpgradeMemo(*in.Demands)
-	}
-	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		Memo:       memo,
+func startRun(ctx workflow.Context, in contract.DeliveryInput) (contract.Receipt, error) {
+	workflowType, options := spec.WorkflowUpgrade, workflow.ChildWorkflowOptions{
 		WorkflowID: spec.WorkflowID(in.Cluster), TaskQueue: spec.TaskQueue(in.Cluster), WorkflowTaskTimeout: upgradeTaskTimeout, StaticSummary: in.Summary,
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
-	})
+	}
+	switch {
+	case in.Fleet != "":
+		workflowType, options.WorkflowID, options.TaskQueue = spec.WorkflowFleet, spec.FleetWorkflowID(in.Fleet), spec.FleetTaskQueue
+		options.Memo = map[string]any{spec.MemoFleetSource: spec.FleetDemands{SourceDemands: *in.Demands}}
+	case in.Demands != nil:
+		options.Memo = contract.UpgradeMemo(*in.Demands)
+	}
 	var run workflow.Execution
-	err := workflow.ExecuteChildWorkflow(ctx, spec.WorkflowUpgrade, in.Upgrade).GetChildWorkflowExecution().Get(ctx, &run)
+	err := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, options), workflowType, in.Upgrade).GetChildWorkflowExecution().Get(ctx, &run)
 	return contract.Receipt{Result: resultStarted, WorkflowID: run.ID, RunID: run.RunID, Params: in.Params}, err
 }
 
@@ -83,7 +94,7 @@ func throughAlias(ctx workflow.Context, in contract.DeliveryInput) (got contract
 	err = workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID: alias, TaskQueue: taskQueue, WorkflowTaskTimeout: deliveryTaskTimeout,
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY, ParentClosePolicy: enumspb.PARENT_CLOSE_POLICY_ABANDON,
-	}), workflowDelivery, in).Get(ctx, &got)
+	}), workflowOf(in), in).Get(ctx, &got)
 	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 		return callLocal(ctx, contract.AwaitReceipt, alias)
 	}
@@ -137,12 +148,13 @@ func (l *ledger) work(ctx context.Context, log *zap.Logger) {
 	})
 }
 
-// RegisterWorkflow adds Delivery to a worker or a replayer.
+// RegisterWorkflow adds Delivery and FleetDelivery to a worker or a replayer.
 func RegisterWorkflow(r interface {
 	RegisterWorkflowWithOptions(w any, options workflow.RegisterOptions)
 },
 ) {
 	r.RegisterWorkflowWithOptions(deliver, workflow.RegisterOptions{Name: workflowDelivery})
+	r.RegisterWorkflowWithOptions(deliver, workflow.RegisterOptions{Name: workflowFleetDelivery})
 }
 
 func (l *ledger) startWorker() (worker.Worker, error) {
