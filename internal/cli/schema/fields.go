@@ -251,7 +251,7 @@ var fields = map[string]field{
 	"Route.provider":   {text: "Who sends, and so how a request is proved.", required: true, choices: words("github gitlab bearer")},
 	"Route.secretEnv":  {text: "The name of the variable that holds the secret.", oneOf: true},
 	"Route.secretFile": {text: "The path of the file that holds the secret.", oneOf: true},
-	"Route.upgrade":    {text: "The upgrade file's path, from this file's folder.", required: true},
+	"Route.upgrade":    {text: "The path of the upgrade file or a fleet's file, from this file's folder.", required: true},
 	"Route.events":     {text: "What may start the upgrade. A bearer route has none.", most: 100},
 	"Route.params":     {text: "The source of each param that a request sets: branch, tag, commit or payload.PATH."},
 
