@@ -51,8 +51,8 @@ func (p *page) wave(wave *spec.WaveStatus) {
 		if c.State == spec.ClusterPending || c.State == spec.ClusterSucceeded || len(clusters) == maxListed {
 			continue
 		}
-		first, _, _ := strings.Cut(c.Message, "\n")
-		clusters = append(clusters, strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", c.Name, wording.ClusterState(c.State), first), ": "))
+		now := text.OneLine(text.Clip(c.Message, maxSummary))
+		clusters = append(clusters, strings.TrimSuffix(fmt.Sprintf("%s, %s: %s", c.Name, wording.ClusterState(c.State), now), ": "))
 	}
 	title := fmt.Sprintf("%s **Wave %s** %s: %s", stateIcons[wave.State], wave.Name, wave.State, wording.Tally(wave.Clusters))
 	if wave.Soak != "" {

@@ -180,7 +180,7 @@ func TestSomeoneElsesRevisionIsNeitherRolledBackNorOverwritten(t *testing.T) {
 	wantError(t, err, fault.Failed, "someone else made revision 3")
 	back, err := a.client(us, nil).RollBack(t.Context(), before)
 	if err != nil || len(back.Undone) > 0 || len(back.Notes) != 1 || !strings.Contains(back.Notes[0], "was not rolled back") {
-		t.Errorf("got %q, error %v", back, err)
+		t.Errorf("got %+v, error %v", back, err)
 	}
 	a.want(3, "deployed", "theirs")
 }
