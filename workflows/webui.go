@@ -195,7 +195,8 @@ func inline(s string) string {
 	for strings.Contains(s, "``") {
 		s = strings.ReplaceAll(s, "``", "` `")
 	}
-	if typeset.MatchString(s) {
+	// Details are worded anew at each event, and most lines can be spared the slow expression.
+	if (strings.Contains(s, "--") || strings.ContainsAny(s, "/(")) && typeset.MatchString(s) {
 		return markdown.Code(s)
 	}
 	return markdown.Text(s)
