@@ -60,7 +60,7 @@ tools:
 	@$(TOOLS) lab >/dev/null
 
 # The packages whose tests need tools or servers, longest first. All others that have tests are unit tests.
-LAB := $(addprefix ./testsuite/,e2e component chaos differential internal/lab internal/localmode internal/sshd bench kubeadm)
+LAB := $(addprefix ./testsuite/,e2e component chaos differential internal/lab internal/localmode internal/sshd fleet bench kubeadm)
 UNIT = $(filter-out $(shell go list $(LAB)),$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
 
 # go test repeats only the tests that a change can affect.
@@ -108,7 +108,7 @@ demo-stop:
 e2e-kubeadm:
 	go test -count=1 -vet=off -timeout 90m -v ./testsuite/kubeadm -kubeadm
 
-.PHONY: chaos chaos-broken bench bench-recovery bench-guard
+.PHONY: chaos chaos-broken bench bench-fleet bench-recovery bench-guard
 
 # For example: make chaos SEED=7 LABS=12 SHARD=1/2 FILTER='^kill/' RESUME=1
 # The others are REFIT, OUT, EVERY_WRITE=1, TOFU=1 and SCRIPT=1. See: go run ./testsuite/cmd/chaos -h
@@ -124,6 +124,9 @@ chaos-broken: tools
 # For example: make bench BENCH=Small RUNS=5. See docs/performance.md.
 bench: tools
 	go test -v -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./testsuite/bench -runs $(or $(RUNS),3)
+
+bench-fleet: tools
+	go test -v -run '^$$' -bench . -benchtime 1x -timeout 30m ./testsuite/fleet
 
 bench-recovery: tools
 	go test -run '^$$' -bench . -benchtime $(or $(RUNS),5)x -timeout 30m ./testsuite/chaos
