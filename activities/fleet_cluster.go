@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,20 +26,19 @@ func (s *set) checkCluster(ctx context.Context, in contract.ClusterInput) (look 
 	if err != nil || busy != "" {
 		return contract.ClusterLook{Busy: busy}, err
 	}
-	located := run
-	located.Dir = s.checkouts().Locate(run.Dir)
-	plan, err := s.check(ctx, located, true)
-	if err != nil {
-		return look, err
-	}
-	look = contract.ClusterLook{Identity: run.Identity, From: plan.From, To: plan.To, Blockers: plan.Blockers(), Notify: run.Notify}
 	written, err := upgradeOf(in)
 	if err != nil {
 		return look, err
 	}
+	plan, err := s.check(ctx, run, releasesOf(written), true)
+	if err != nil {
+		return look, err
+	}
+	look = contract.ClusterLook{Identity: run.Identity, From: plan.From, To: plan.To, Blockers: plan.Blockers(), Notify: run.Notify}
 	look.Pins = pinsFound(written, plan)
 	run.Upgrade = withPins(written, look.Pins)
-	if look.Digest, err = s.digest(ctx, run); err != nil {
+	fetched, _ := s.fetchedCharts(ctx, run) // the plan has a blocker for a chart that is needed
+	if look.Digest, err = digest(ctx, run, fetched); err != nil {
 		return look, err
 	}
 	look.Done, err = s.doneEarlier(ctx, contract.Member{Campaign: in.Campaign, Digest: look.Digest})
@@ -51,11 +51,14 @@ func (s *set) prepareTurn(ctx context.Context, in contract.ClusterInput) (look c
 	if err != nil || busy != "" {
 		return contract.ClusterLook{Busy: busy}, err
 	}
-	switch digest, err := s.digest(ctx, run); {
+	fetched, unusable := s.fetchedCharts(ctx, run)
+	switch now, err := digest(ctx, run, fetched); {
 	case err != nil:
 		return look, err
-	case digest != in.Digest:
-		return look, fault.Refusef("its files, or the cluster that its name stands for, have changed since the fleet's first check.\n" +
+	case now != in.Digest && unusable != nil:
+		return look, fault.Refusef("%w\nMend that, and run the fleet again", unusable)
+	case now != in.Digest:
+		return look, fault.Refusef("its files, the charts that it fetches, or the cluster that its name stands for, have changed since the fleet's first check.\n" +
 			"Put them back, and run the fleet again. Or run it again as they are, and each wave gets them in turn")
 	}
 	look.Input, err = specfile.Encode(run.Upgrade)
@@ -75,6 +78,7 @@ func (s *set) resolveIfFree(ctx context.Context, in contract.ClusterInput) (run 
 		return run, busy, err
 	}
 	err = s.pin(ctx, &run, in.Demands)
+	run.Dir = s.checkouts().Locate(run.Dir)
 	return run, "", err
 }
 
@@ -97,14 +101,18 @@ func upgradeOf(in contract.ClusterInput) (spec.Upgrade, error) {
 	return u, nil
 }
 
+func (s *set) fetchedCharts(ctx context.Context, run contract.Resolved) (contract.Files, error) {
+	return fetchedCharts(ctx, s.charts(run.Owner, pinChartsWithin), run.Dir, releasesOf(run.Upgrade))
+}
+
 // digest stands for what a run would do, and where. No run changes it.
-func (s *set) digest(ctx context.Context, run contract.Resolved) (string, error) {
+func digest(ctx context.Context, run contract.Resolved, fetched contract.Files) (string, error) {
 	encoded, err := specfile.Encode(run.Upgrade)
 	var files contract.Files
 	if run.Upgrade.Source.Git == "" { // or the commit stands for them
 		files = inputs.Unwritten(ctx, run.Upgrade, run.Dir)
 	}
-	return contract.DigestFiles(contract.Files{"cluster": string(run.Identity), "upgrade": string(encoded)}, files), err
+	return contract.DigestFiles(contract.Files{"cluster": string(run.Identity), "upgrade": string(encoded)}, files, fetched), cmp.Or(err, ctx.Err())
 }
 
 // doneEarlier returns the cluster as its latest run has left it, if that made the whole of the same upgrade in the same campaign.

@@ -1,6 +1,9 @@
 package activities
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/refit-project/refit/internal/contract"
@@ -29,7 +32,7 @@ func pinsFound(written spec.Upgrade, plan spec.Plan) (pins []contract.Pin) {
 			i := slices.IndexFunc(plan.Charts, func(c spec.ReleaseChart) bool {
 				return c.Step == step.Name && c.Namespace == r.Namespace && c.Release == r.Name
 			})
-			if i >= 0 && charts.IsRemote(r) && plan.Charts[i].Chart.Version != r.Version {
+			if i >= 0 && charts.IsRemote(r) && charts.Tag(r) == "" && plan.Charts[i].Chart.Version != r.Version {
 				pins = append(pins, contract.Pin{Of: pinOfChart(r), Value: plan.Charts[i].Chart.Version})
 			}
 		}
@@ -54,4 +57,37 @@ func withPins(u spec.Upgrade, pins []contract.Pin) spec.Upgrade {
 		}
 	}
 	return u
+}
+
+// releasesOf leaves out those inside eachMinor.
+func releasesOf(u spec.Upgrade) (releases []spec.Release) {
+	for _, step := range u.Steps {
+		if step.Helm != nil {
+			releases = append(releases, step.Helm.Releases...)
+		}
+	}
+	return releases
+}
+
+// fetchedCharts has the content of what the releases take from elsewhere, which no version settles: a tag can move,
+// a version can be published again, and a local chart's dependency may be a range. It lacks those that the error names.
+func fetchedCharts(ctx context.Context, store *charts.Store, dir contract.Dir, releases []spec.Release) (_ contract.Files, unusable error) {
+	digests := contract.Files{}
+	for i, r := range releases {
+		if r.GoesBack() {
+			continue
+		}
+		_, pin, err := store.Pin(ctx, dir, r)
+		if err != nil {
+			unusable = errors.Join(unusable, fmt.Errorf("the chart of release %s/%s can't be loaded: %w", r.Namespace, r.Name, err))
+			continue
+		}
+		if charts.IsRemote(r) {
+			digests[fmt.Sprint(i)] = pin.Digest
+		}
+		for j, dependency := range pin.Dependencies {
+			digests[fmt.Sprint(i, "/", j)] = dependency.Digest
+		}
+	}
+	return digests, unusable
 }

@@ -105,13 +105,13 @@ func (s *set) preflight(ctx context.Context, in contract.Resolved) (spec.Plan, e
 	if _, err := s.checkOut(ctx, in.Owner); err != nil {
 		return spec.Plan{}, err
 	}
-	return s.check(ctx, in, false)
+	return s.check(ctx, in, nil, false)
 }
 
-func (s *set) check(ctx context.Context, in contract.Resolved, details bool) (spec.Plan, error) {
+func (s *set) check(ctx context.Context, in contract.Resolved, written []spec.Release, details bool) (spec.Plan, error) {
 	plan, err := preflight.Check(ctx, preflight.Subject{
 		Upgrade: in.Upgrade, Dir: in.Dir, Source: in.Source, UnsavedStates: s.checkouts().Unsaved(), Cluster: s.Cluster, Self: in.Owner,
-		Charts: s.charts(in.Owner, pinChartsWithin), Hops: in.Hops, Details: details,
+		Charts: s.charts(in.Owner, pinChartsWithin), Hops: in.Hops, Written: written, Details: details,
 	})
 	for i := range plan.Findings {
 		plan.Findings[i].Message = s.redact(plan.Findings[i].Message)

@@ -3,7 +3,7 @@ package preflight
 import (
 	"context"
 	"fmt"
-	"path"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -55,7 +55,7 @@ func (c *checker) chartChange(_ context.Context, t target) {
 	case next.LessThan(old):
 		c.report(spec.FindingChartDowngrade, object, "Check the chart's version. If that is meant, add: "+waiverLine(spec.FindingChartDowngrade, object),
 			"It has %s %s, and would go back to %s.", from.Chart, from.Version, to.Version)
-	case next.Major() > old.Major() && takesNewest(t.release):
+	case next.Major() > old.Major() && takesNewest(c.asWritten(t.release)):
 		c.report(spec.FindingChartNewMajor, object, fmt.Sprintf("To take it, write version: %s. To stay with the present major, write version: %d.x.", to.Version, old.Major()),
 			"It has %s %s and names no version, so it would get the new major %s.", from.Chart, from.Version, to.Version)
 	}
@@ -63,6 +63,13 @@ func (c *checker) chartChange(_ context.Context, t target) {
 
 // takesNewest is true if a release leaves its chart's version to whoever publishes it.
 func takesNewest(r spec.Release) bool {
-	_, tag, _ := strings.Cut(path.Base(r.Chart), ":")
-	return charts.IsRemote(r) && !strings.ContainsAny(r.Version+tag, "0123456789")
+	return charts.IsRemote(r) && !strings.ContainsAny(r.Version+charts.Tag(r), "0123456789")
+}
+
+// asWritten returns a release as it was before a fleet settled its version.
+func (c *checker) asWritten(r spec.Release) spec.Release {
+	if i := slices.IndexFunc(c.Written, func(w spec.Release) bool { return w.Namespace == r.Namespace && w.Name == r.Name }); i >= 0 {
+		return c.Written[i]
+	}
+	return r
 }

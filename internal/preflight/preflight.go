@@ -36,6 +36,8 @@ type Subject struct {
 	Charts        *charts.Store
 	// Hops are a run's, whose Upgrade has their steps in place of eachMinor.
 	Hops []contract.Hop
+	// Written has a fleet's releases as its file has them. Those of Upgrade may have been given a version.
+	Written []spec.Release
 	// Self is the run that asks, if any. Its own marks are no obstacle.
 	Self contract.Owner
 	// Details asks for what each step would do, which is too much for a run's history.

@@ -95,6 +95,18 @@ func TestWhatARehearsedReleaseNeedsConsentFor(t *testing.T) {
 	}
 }
 
+func TestAFleetsPinIsNoConsentToANewMajor(t *testing.T) {
+	written := spec.Release{Namespace: "shop", Name: "web", Chart: "oci://example.com/web"}
+	pinned := written
+	pinned.Version = "2.0.0"
+	look := &checker{Subject: Subject{Written: []spec.Release{written}}}
+	trial := rehearsal.Trial{From: spec.ChartVersion{Chart: "web", Version: "1.5.0"}, To: spec.ChartVersion{Chart: "web", Version: "2.0.0"}}
+	look.apply(t.Context(), onRehearsed, target{release: pinned, trial: trial})
+	if got := found(look); got != "blocker chart-new-major" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWhichStatesKeepAReleaseFromBeingUpgraded(t *testing.T) {
 	for _, c := range []struct {
 		state   helm.State

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -110,6 +111,12 @@ func (c *Store) NoteEdits(ctx context.Context, in contract.ReleaseInput, err err
 
 // IsRemote reports whether a release's chart is in a repository or a registry.
 func IsRemote(r spec.Release) bool { return r.Repo != "" || registry.IsOCI(r.Chart) }
+
+// Tag returns what follows the colon in the address of a release's chart, if anything. Such a release has no version.
+func Tag(r spec.Release) string {
+	_, tag, _ := strings.Cut(path.Base(r.Chart), ":")
+	return tag
+}
 
 func (c *Store) obtain(ctx context.Context, dir contract.Dir, r spec.Release, pin *spec.PinnedChart) (archive, error) {
 	if IsRemote(r) {
