@@ -57,19 +57,8 @@ func resolveFleet(ctx context.Context, c client.Client, input json.RawMessage) (
 // campaignOf goes on with that of the fleet's last run, unless that has left nothing to do.
 func campaignOf(ctx context.Context, c client.Client, workflowID, runID string) (campaign contract.Campaign, _ error) {
 	campaign.ID = runID
-	page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
-		PageSize: 20, Query: fmt.Sprintf("WorkflowId = %q AND RunId != %q", workflowID, runID),
-	})
-	if err != nil || len(page.GetExecutions()) == 0 {
-		return campaign, err
-	}
-	last := slices.MaxFunc(page.GetExecutions(), func(a, b *workflowpb.WorkflowExecutionInfo) int {
-		return a.GetStartTime().AsTime().Compare(b.GetStartTime().AsTime())
-	})
-	d, err := c.DescribeWorkflow(ctx, workflowID, last.GetExecution().GetRunId())
-	if _, forgotten := errors.AsType[*serviceerror.NotFound](err); forgotten {
-		return campaign, nil
-	} else if err != nil {
+	d, err := lastWithCampaign(ctx, c, workflowID, runID)
+	if err != nil || d == nil {
 		return campaign, err
 	}
 	if d.Status == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
@@ -83,4 +72,28 @@ func campaignOf(ctx context.Context, c client.Client, workflowID, runID string) 
 		campaign.ID = runID
 	}
 	return campaign, err
+}
+
+// lastWithCampaign passes over runs that ended before they had read their file. It returns nil if there is no other.
+func lastWithCampaign(ctx context.Context, c client.Client, workflowID, runID string) (*client.WorkflowExecutionDescription, error) {
+	page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		PageSize: 100, Query: fmt.Sprintf("WorkflowId = %q AND RunId != %q", workflowID, runID),
+	})
+	if err != nil {
+		return nil, err
+	}
+	runs := page.GetExecutions()
+	slices.SortFunc(runs, func(a, b *workflowpb.WorkflowExecutionInfo) int {
+		return b.GetStartTime().AsTime().Compare(a.GetStartTime().AsTime())
+	})
+	for _, run := range runs {
+		d, err := c.DescribeWorkflow(ctx, workflowID, run.GetExecution().GetRunId())
+		if _, forgotten := errors.AsType[*serviceerror.NotFound](err); forgotten {
+			break
+		}
+		if err != nil || d.Memo.GetFields()[contract.MemoCampaign] != nil {
+			return d, err
+		}
+	}
+	return nil, nil
 }
