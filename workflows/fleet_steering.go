@@ -52,6 +52,7 @@ func (f *fleetRun) noteReport(ctx workflow.Context, report contract.MemberReport
 		if workflow.Await(ctx, func() bool { return m.RunID != "" || isOver() }) != nil || m.run == nil || m.RunID != report.RunID {
 			return
 		}
+		f.stopping = f.stopping || report.Failing
 		m.State, m.Message, m.resting, m.question = spec.ClusterRunning, report.Waiting, report.Resting, report.Question
 		if m.resting {
 			m.State = spec.ClusterWaiting

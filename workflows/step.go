@@ -62,6 +62,7 @@ func (k stepKind) execute(ctx workflow.Context, in contract.StepInput, earlier c
 // cleanUp settles the step. Uncommitted says that this may roll work back although nothing has failed.
 func (s *step) cleanUp(ctx workflow.Context, end ending, uncommitted bool) ending {
 	s.workOn(ctx, "")
+	s.warnFleet(ctx, end)
 	s.expectedEnd = time.Time{}
 	summary := s.result.Summary
 	if cause, _, _ := strings.Cut(end.message, "\n"); cause != "" { // the cleanup may take long

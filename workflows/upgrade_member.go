@@ -18,7 +18,7 @@ func (r *run) reportToFleet(ctx workflow.Context) {
 	}
 	rests := 0
 	current := func() contract.MemberReport {
-		report := contract.MemberReport{Cluster: r.in.Cluster, RunID: r.status.RunID}
+		report := contract.MemberReport{Cluster: r.in.Cluster, RunID: r.status.RunID, Failing: r.status.Phase == spec.PhaseCleaningUp}
 		if r.status.Phase == spec.PhaseWaiting && (r.status.Question != nil || r.unattended || rests < maxRestsReported) {
 			report.Resting, report.Waiting, report.Question = true, r.status.Waiting, r.status.Question
 		}
@@ -34,6 +34,14 @@ func (r *run) reportToFleet(ctx workflow.Context) {
 			_ = workflow.SignalExternalWorkflow(ctx, parent.ID, "", told.SignalName(), told).Get(ctx, nil) // it may have been terminated
 		}
 	})
+}
+
+// warnFleet comes before the step's rollback, during which no other cluster may start. The run learns of the failure only after that.
+func (s *step) warnFleet(ctx workflow.Context, end ending) {
+	if s.Fleet != "" && !end.ok() && s.Spec.OnFailure != spec.OnFailureAsk {
+		report := contract.MemberReport{Cluster: s.Cluster, RunID: s.Owner.RunID, Failing: true}
+		workflow.SignalExternalWorkflow(uncancellable(ctx), spec.FleetWorkflowID(s.Fleet), "", report.SignalName(), report)
+	}
 }
 
 // leaveBaseline records, for its wave's soak, what was broken before the run and which workloads the run has added.

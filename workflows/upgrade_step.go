@@ -121,7 +121,7 @@ func (s *stepRun) input() contract.StepInput {
 		Run: r.in.Run, Spec: s.spec, Dir: r.in.Dir, Version: u.Target(s.spec), NodesSkipped: r.nodesSkipped, Checks: u.Validate.Checks,
 		Charts: contract.ChartsOf(s.spec, r.charts), Revision: r.revision(), RevisionOutput: u.Revision.TerraformOutput,
 	}
-	in.Uses, in.InHop = r.uses(s.index()), r.isInHop(s.spec)
+	in.Uses, in.InHop, in.Fleet = r.uses(s.index()), r.isInHop(s.spec), r.in.Fleet
 	if s.spec.Nodes != nil {
 		in.Baseline = r.baseline
 	}

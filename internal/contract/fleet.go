@@ -171,6 +171,8 @@ type MemberReport struct {
 	Resting  bool           `json:"resting,omitempty"`
 	Waiting  string         `json:"waiting,omitempty"`
 	Question *spec.Question `json:"question,omitempty"`
+	// Failing is true once the run can no longer succeed. Its cleanup may take long.
+	Failing bool `json:"failing,omitempty"`
 }
 
 // SignalName implements Signal.

@@ -56,6 +56,8 @@ type StepInput struct {
 	Dir  Dir       `json:"dir"`
 	// Version is the step's own, or else the upgrade's.
 	Version string `json:"version,omitempty"`
+	// Fleet names the one whose child the run is, if any.
+	Fleet string `json:"fleet,omitempty"`
 	// InHop is true for a step that eachMinor has made.
 	InHop bool `json:"inHop,omitempty"`
 	// Revision is the one to stamp on nodes. RevisionOutput names the Terraform output that gives it, if one does.
