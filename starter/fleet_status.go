@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/refit-project/refit/internal/base/text"
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 )
@@ -84,6 +88,7 @@ func (f Fleet) status(ctx context.Context, known spec.FleetStatus, orphan func(R
 		s.Phase, s.Questions = spec.PhaseCleaningUp, nil
 	}
 	f.addDetails(bounded, &s, f.runsAmong(d.GetPendingChildren()))
+	f.addWatches(bounded, s, d.GetPendingChildren())
 	return s, nil
 }
 
@@ -114,7 +119,7 @@ func (f Fleet) orPending(ctx context.Context, known spec.FleetStatus) spec.Fleet
 	return known
 }
 
-// addDetails asks the runs at work, since what a fleet knows of them lags. It also names a soak's clusters that have no worker.
+// addDetails asks the runs at work, since what a fleet knows of them lags.
 func (f Fleet) addDetails(ctx context.Context, s *spec.FleetStatus, runs []Run) {
 	var group errgroup.Group
 	group.SetLimit(listAtOnce)
@@ -135,20 +140,37 @@ func (f Fleet) addDetails(ctx context.Context, s *spec.FleetStatus, runs []Run) 
 			return nil
 		})
 	}
-	for _, wave := range s.Waves {
-		for i := 0; wave.Soaking && !wave.ExpectedEnd.IsZero() && i < min(len(wave.Clusters), listAtOnce); i++ {
-			group.Go(func() error {
-				if run := f.member(wave.Clusters[i].Name, ""); run.unpolled(ctx) {
-					wave.Clusters[i].Message = "its soak is " + run.noWorker()
-				}
-				return nil
-			})
-		}
-	}
 	_ = group.Wait() // none fails
 	if s.Phase == spec.PhaseWaiting && slices.Contains(busy, true) {
 		s.Phase, s.Waiting = spec.PhaseRunning, ""
 	}
+}
+
+// addWatches says what holds up each cluster's soak, such as no worker, or an API server that is away.
+func (f Fleet) addWatches(ctx context.Context, s spec.FleetStatus, children []*workflowpb.PendingChildExecutionInfo) {
+	if !s.Soaking() {
+		return
+	}
+	// Temporal lists them in no order.
+	slices.SortFunc(children, func(a, b *workflowpb.PendingChildExecutionInfo) int {
+		return cmp.Compare(a.GetInitiatedId(), b.GetInitiatedId())
+	})
+	var group sync.WaitGroup
+	for _, child := range children[:min(len(children), listAtOnce)] {
+		_, name, _ := strings.Cut(strings.TrimPrefix(child.GetWorkflowId(), f.Run.WorkflowID+"/soak/"), "/")
+		cluster := s.Cluster(name)
+		if child.GetWorkflowTypeName() != contract.WorkflowWaveSoak || cluster == nil {
+			continue
+		}
+		group.Go(func() {
+			if run := f.member(name, ""); run.unpolled(ctx) {
+				cluster.Message = "its soak is " + run.noWorker()
+			} else if d, err := f.Run.client.DescribeWorkflowExecution(ctx, child.GetWorkflowId(), ""); err == nil && pending(d).Waiting != "" {
+				cluster.Message = "in its soak: " + pending(d).Waiting
+			}
+		})
+	}
+	group.Wait()
 }
 
 // statusInFleet takes a single request unless it is detailed.
@@ -172,6 +194,9 @@ func (f Fleet) terminated(ctx context.Context, s spec.FleetStatus, d *workflowse
 	s.Waiting, s.Questions, s.Paused = "", nil, false
 	for w := range s.Waves {
 		wave := &s.Waves[w]
+		if wave.Soaking {
+			wave.Soak = wording.SoakCutShort
+		}
 		if wave.Soaking, wave.ExpectedEnd = false, (time.Time{}); wave.State == spec.StepRunning {
 			wave.State, wave.EndedAt = spec.StepCancelled, s.EndedAt
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/contract"
+	"github.com/refit-project/refit/internal/view/wording"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -59,7 +60,7 @@ func (f *fleetRun) soakWave(ctx workflow.Context) error {
 		return nil
 	}
 	if f.WasSoaked && !slices.ContainsFunc(f.waves[f.Wave], func(m *member) bool { return m.Changed }) {
-		wave.Soak = "passed in an earlier run"
+		wave.Soak = "soaked in an earlier run"
 		return f.rememberSoak(ctx)
 	}
 	progress := func() string { return (&watch{whole: time.Duration(whole), watched: f.Watched}).progress() }
@@ -137,6 +138,8 @@ func (f *fleetRun) watchClusters(ctx workflow.Context, wave *spec.WaveStatus, wh
 	case unwell:
 		wave.Soak = "a cluster did not stay well"
 		return ending{severity: failed}
+	case err != nil:
+		wave.Soak = wording.SoakCutShort
 	case len(open) == 0:
 		f.Watched += least
 	}
@@ -148,7 +151,7 @@ func overdue(open []*member) string {
 	for _, m := range open {
 		names = append(names, m.Name)
 	}
-	return "waiting for " + text.List(names, 10) + ", whose watch began late or had no worker for a while"
+	return "waiting for " + text.List(names, 10) + ", whose watch is behind"
 }
 
 func (f *fleetRun) startWatch(ctx workflow.Context, m *member, left, whole time.Duration) workflow.ChildWorkflowFuture {

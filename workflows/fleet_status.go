@@ -94,11 +94,20 @@ func fleetEnding(s spec.FleetStatus, own ending) ending {
 
 // notify goes through the worker of a cluster, since not every worker need have somewhere to send it.
 func (f *fleetRun) notify(ctx workflow.Context, event spec.Event, name string) {
-	if s := f.status(ctx); f.Notifier != "" {
+	if s, notifier := f.status(ctx), f.notifier(); notifier != "" {
 		n := spec.Notification{
 			Event: event, Cluster: f.name(), WorkflowID: s.WorkflowID, RunID: workflow.GetInfo(ctx).WorkflowExecution.RunID, Phase: s.Phase, Message: s.Message, Question: f.question,
 		}
 		n.Skipped = text.Cap(s.AsRun().Skipped, maxListed)
-		send(workflow.WithWorkflowTaskQueue(ctx, spec.TaskQueue(f.Notifier)), name, n)
+		send(workflow.WithWorkflowTaskQueue(ctx, spec.TaskQueue(notifier)), name, n)
 	}
+}
+
+// notifier falls back on a cluster whose check failed before it could tell. A fleet that a webhook started has no other way to be noticed.
+func (f *fleetRun) notifier() string {
+	i := slices.IndexFunc(f.members, func(m *member) bool { return m.State != spec.ClusterPending && m.check.Digest == "" })
+	if f.Notifier == "" && i >= 0 {
+		return f.members[i].Name
+	}
+	return f.Notifier
 }

@@ -80,10 +80,15 @@ func tellFleet(ctx context.Context, settings session.Settings, name string, verb
 	if !fleet.Run.Open {
 		return steered{}, refused(s.NotRunning(fleet.Run.Cluster))
 	}
-	return tellRun(ctx, s, fleet.Run, verb, steer, func() (soaking bool, questions string) {
+	runs, unknown := fleet.AtWork(ctx)
+	told, err := tellRun(ctx, s, fleet.Run, verb, steer, func() (soaking bool, questions string) {
 		status, err := fleet.Status(ctx)
 		return err == nil && status.Soaking(), view.FleetQuestions(s.TailorFleet(status).Questions, time.Now())
 	})
+	if told.Decision != nil && verb == spec.VerbReject && unknown == nil && len(runs) == 0 {
+		told.Message = "" // a wave's no ends the fleet, with nothing to clean up
+	}
+	return told, err
 }
 
 func cancelFleet(ctx, interrupted context.Context, settings session.Settings, name string, force bool, out *output) error {

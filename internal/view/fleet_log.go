@@ -52,9 +52,14 @@ func (v *FleetLog) Show(s spec.FleetStatus, now time.Time) {
 		}
 		for _, c := range wave.Clusters {
 			isBetweenSteps := c.State == spec.ClusterRunning && (c.RunID == "" || c.Message == "")
+			var inSoak line
+			if c.State == spec.ClusterSucceeded && c.Message != "" {
+				inSoak, c.Message = line{iconWarning, c.Name + ": " + clusterNow(c)}, ""
+			}
 			if c.State != spec.ClusterPending && !isBetweenSteps {
 				say("cluster "+c.Name, line{clusterIcons[c.State], c.Name + ": " + clusterNews(c)})
 			}
+			say("soak of "+c.Name, inSoak)
 		}
 		if !wave.ExpectedEnd.IsZero() {
 			waveLine.text += ", until " + clock(wave.ExpectedEnd)

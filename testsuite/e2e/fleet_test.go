@@ -40,9 +40,11 @@ func TestALocalFleetIsKilledInEachWave(t *testing.T) {
 	f.wantEachUpgradedOnce()
 
 	// The same file again changes nothing, and so has nothing to soak.
+	run = f.refit(3, "run", file, "--until", "waiting")
+	wantNoText(t, f.paste(0, run.command("refit reject")).output(), "refit cancel")
 	run = f.start("run", file)
 	f.paste(0, run.command("refit approve"))
-	run.wantExit(0).wantOutput("passed in an earlier run")
+	run.wantExit(0).wantOutput("soaked in an earlier run")
 	f.wantEachUpgradedOnce()
 }
 
@@ -102,12 +104,18 @@ func TestAStagingClusterThatTurnsUnwellLeavesProductionUntouched(t *testing.T) {
 	b.awaitText("Upgrade fleet autumn, of 2 clusters", "Wave canary failed: 1 unwell", "Wave production pending: 1 pending", cause, "node worker-1 is not Ready")
 	b.shoot("fleet")
 
+	// A start with a bad file makes the fleet forget nothing.
+	temporalCLI{f.scene, "refit-fleet/autumn"}.run(1, "execute", "--type", "Fleet", "--task-queue", "refit-fleet", "--input", `{"kind": "Fleet"}`)
+
 	// A second run doesn't take the broken node for one that was down before.
 	f.refit(1, "run", file).wantOutput("by an earlier run", cause)
 
 	f.must(staging.SetNodeReady(f.ctx, "worker-1", true))
 	run = f.start("run", file)
 	run.awaitOutput("soaking for 10m")
+	f.must(staging.StopAPIServer(f.ctx))
+	run.awaitOutput("! staging: in its soak: waiting for the API server")
+	f.must(staging.StartAPIServer(f.ctx))
 	f.refit(0, "pause", fleetName)
 	run.awaitStatus("waiting to be resumed")
 	f.refit(0, "resume", fleetName)
@@ -197,6 +205,8 @@ func TestAFleetChecksEveryClusterFirstAndAgainAtItsTurn(t *testing.T) {
 
 	f.refit(2, "run", f.fleet("steps: [{nodes: {upgrade: {exec: [no-such-program]}}}]", waves...)).wantOutput("in a, b", "Nothing was changed")
 	f.recordFleet("refused")
+	f.refit(2, "run", f.fleet("source: {git: 'file://"+f.path("nowhere")+"', ref: main}\n"+rollEach, waves...)).wantOutput("can't be checked out")
+	wantText(t, f.plainText(f.histories("refit-fleet/autumn")[0]), "refit-notify/")
 
 	twin := f.start("worker", "--cluster", "twin="+lab.Context, "--kubeconfig", f.clusters["a"].Kubeconfig, "--root", f.dir)
 	twin.awaitOutput("worker started")
@@ -218,4 +228,65 @@ func TestAFleetChecksEveryClusterFirstAndAgainAtItsTurn(t *testing.T) {
 	run.wantExit(1).wantOutput("b, in wave second, was refused: its files")
 	f.wantStarted("a")
 	f.wantNothingHeld()
+}
+
+func TestNoClusterStartsWhileOneThatHasFailedCleansUp(t *testing.T) {
+	f := newFleetScene(t, "a", "b", "c")
+	a := f.clusters["a"]
+	a.mapChart("one")
+	a.hook("one", "restore", "pre-rollback", "before-hook-creation", gatedHook)
+	a.install("one")
+	f.write("charts/one/templates/restore.yaml", "")
+	f.clusters["b"].installMaps("one")
+	f.clusters["c"].installMaps("one")
+	f.write("check.sh", "#!/bin/sh\n"+f.announce("$REFIT_CLUSTER")+`[ "$REFIT_CLUSTER" != a ]`)
+	f.pause("b")
+	const failsInA = "validate: {stableFor: 0s, timeout: %s, checks: [{name: well, exec: [./check.sh], when: [step]}]}"
+	file := f.fleet("params: {timeout: 5m}\n"+fmt.Sprintf(failsInA, `"${{ params.timeout }}"`)+"\nsteps: [{"+helmStep(release("one", newTag))+"}]",
+		"{name: all, maxConcurrent: 2, clusters: [{name: a, params: {timeout: 1s}}, b, c]}")
+
+	run := f.start("run", file)
+	run.await("the rollback in a", func() error { return unless(a.jobUID("restore") != "", "its hook is not there") })
+	f.resume("b")
+	run.awaitOutput("b: succeeded", "no other starts")
+	a.openHookGate()
+	run.wantExit(1)
+	f.wantStates(spec.ClusterFailed, spec.ClusterSucceeded, spec.ClusterPending)
+	f.wantNothingHeld()
+}
+
+func TestProductionGetsTheCommitAndTheChartsThatStagingGot(t *testing.T) {
+	f := newFleetScene(t, "a", "b", "c")
+	charts := f.serveCharts()
+	f.env = append(f.env, "SSL_CERT_FILE="+charts.ca)
+	charts.logIn()
+	charts.publish("app", "1.0.0", "one")
+	f.editionChart("repo/app", "1.0.0", "one", "")
+	f.commit("repo")
+	for _, s := range f.clusters {
+		s.installEditions("local", "range", "tag")
+	}
+	file := f.fleet(fmt.Sprintf(`validate: {stableFor: 0s}
+source: {git: 'file://%s', ref: main}
+steps:
+  - helm:
+      releases:
+        - {name: local, namespace: platform, chart: ./app}
+        - {name: range, namespace: platform, repo: '%s', chart: app, version: 1.x}
+        - {name: tag, namespace: platform, chart: '%s/app:1.0.0'}`, f.path("repo"), charts.repo, charts.oci),
+		"{name: first, clusters: [a], soak: 1s}", "{name: second, approval: true, clusters: [b]}", "{name: third, approval: true, clusters: [c]}")
+
+	run := f.start("run", file)
+	approve := run.command("refit approve")
+	charts.publish("app", "1.1.0", "two")
+	f.editionChart("repo/app", "1.0.0", "two", "")
+	f.commit("repo")
+	f.paste(0, approve)
+	run.awaitOutput("May wave third start?", "b: succeeded")
+	f.clusters["b"].wantEditions("local-app=one range-app=one tag-app=one")
+
+	charts.publish("app", "1.0.0", "again")
+	f.paste(0, run.command("refit approve"))
+	run.wantExit(1).wantOutput("c, in wave third, was refused: its files, the charts that it fetches")
+	f.clusters["c"].wantEditions("local-app=old range-app=old tag-app=old")
 }

@@ -17,6 +17,9 @@ func ClusterState(state spec.ClusterState) string {
 	return string(state)
 }
 
+// SoakCutShort is said of a wave whose fleet was cancelled or terminated during its soak.
+const SoakCutShort = "its soak was cut short"
+
 // ClusterCause says why a cluster has stopped its fleet.
 func ClusterCause(wave string, c spec.ClusterStatus) string {
 	what := ClusterState(c.State)
