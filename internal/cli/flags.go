@@ -27,12 +27,12 @@ func addProfile(cmd *cobra.Command, name *string) {
 	})
 }
 
-var oneArgument = arguments(1, 1, "one argument")
+var oneArgument = arguments(1, "one argument")
 
-// arguments is cobra.RangeArgs with a message that shows the usage.
-func arguments(least, most int, inWords string) cobra.PositionalArgs {
+// arguments takes at most one, and has a message that shows the usage.
+func arguments(least int, inWords string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
+		if len(args) < least || len(args) > 1 {
 			return fmt.Errorf("%s takes %s, and got %d. Usage: %s", cmd.Name(), inWords, len(args), cmd.UseLine())
 		}
 		return nil

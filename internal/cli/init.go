@@ -23,7 +23,7 @@ func initCommand() *cobra.Command {
 		Long: `Write a first upgrade file, by default upgrade.yaml, from the cluster's distribution, nodes, upgrade Plans and
 Helm releases. It only reads the cluster, and needs no Temporal. What it can't know is marked FILL_IN.`,
 		Example: "  refit init\n  refit init staging.yaml --context staging\n  refit init --to v1.34.3",
-		Args:    arguments(0, 1, "one file at most"),
+		Args:    arguments(0, "one file at most"),
 	}
 	out := addOutput(cmd)
 	addKubeconfig(cmd, &kubeconfig)

@@ -19,7 +19,7 @@ func statusCommand() *cobra.Command {
 		Long: `Show where a cluster's upgrade stands and what it waits for, or how its last one ended. With no cluster,
 list the running upgrades. Exits 0 however the run is going.` + orFleet,
 		Example: "  refit status prod-eu\n  refit status prod-eu --output json\n  refit status fleet/autumn\n  refit status",
-		Args:    arguments(0, 1, "one cluster or none"),
+		Args:    arguments(0, "one cluster or none"),
 	}
 	out, settings, runID := addOutput(cmd), addSettings(cmd), addRun(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -137,6 +137,7 @@ func (d *decoder) checkUpgrade(cluster spec.FleetCluster, path string, given map
 	maps.Copy(params, cluster.Params)
 	inner, u, err := decodeTemplate(d.template, cluster.Name, params)
 	if err == nil {
+		maps.Copy(inner.defaults, cluster.Params) // which the file gives, as it does the upgrade's own
 		inner.objectToBlankParams(u)
 		inner.objectToSecrets(u, finder)
 	}

@@ -91,8 +91,8 @@ func TestAFleetsMistakesAreRefusedWithTheirLine(t *testing.T) {
 		{"maxConcurrent: 2", "maxConcurrent: 0", `line 15: waves[1].maxConcurrent: found "0";`},
 		{"maxConcurrent: 2", "maxConcurrent: 101", "line 15: waves[1].maxConcurrent: is 101, and the limit is 100;"},
 		{"24h", "721h", "line 11: waves[0].soak: is 721h, and the limit is 720h;"},
-		{"approval", "aproval", `line 14: waves[1].aproval: unknown field; did you mean "approval"?`},
-		{autumn[strings.Index(autumn, "waves:"):], "", "line 1: waves: missing;"},
+		{"approval", "approvals", `line 14: waves[1].approvals: unknown field; did you mean "approval"?`},
+		{"waves:" + strings.SplitN(autumn, "waves:", 2)[1], "", "line 1: waves: missing;"},
 		{autumn[strings.Index(autumn, "upgrade:"):strings.Index(autumn, "waves:")], "upgrade: upgrade.yaml\n", `line 4: upgrade: found "upgrade.yaml"; write the upgrade's own fields here`},
 		{autumn[strings.Index(autumn, "upgrade:"):strings.Index(autumn, "waves:")], "upgrade:\n", "line 4: upgrade: missing;"},
 		{autumn, "", "the file is empty; a fleet needs"},
@@ -121,6 +121,16 @@ func TestAClustersOwnParamsWinOverGivenOnes(t *testing.T) {
 		got = append(got, u.Cluster+" "+u.Steps[0].Nodes.Selector+" "+u.Steps[0].Nodes.Upgrade.Exec[1])
 	}
 	assert.Equal(t, []string{`staging-eu pool=007 a, "b": $HOME`, `prod-eu pool=007 a, "b": $HOME`, "prod-us pool=007 us"}, got)
+}
+
+func TestAClustersOwnEmptyParamIsJudgedAlikeWhateverTheOthersGet(t *testing.T) {
+	file := strings.NewReplacer("region: eu", `region: ""`, "region: us", `region: ""`).Replace(autumn)
+	f, err := DecodeFleet([]byte(file), map[string]string{"region": "eu"})
+	require.NoError(t, err)
+	input, err := EncodeFleet(f)
+	require.NoError(t, err)
+	_, err = DecodeFleet(input, nil)
+	require.NoError(t, err, "as the workflow reads it")
 }
 
 // A value that no cluster uses is in the workflow's input all the same.

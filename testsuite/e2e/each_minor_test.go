@@ -15,12 +15,12 @@ import (
 
 // catchUp writes a file whose hops restart the control plane, and whose nodes are rolled after them.
 // Each hop's command logs the kubelets that its new control plane finds.
-func (s *scene) catchUp(top, soak string) string {
+func (s *scene) catchUp(soak string) string {
 	s.t.Helper()
 	s.write("hop.sh", "#!/bin/sh\nset -eu\n"+s.announce("$1")+`labctl control-plane "$1"
 echo "$1" $(kubectl get nodes -o 'jsonpath={.items[*].status.nodeInfo.kubeletVersion}') >>kubelets
 `)
-	return s.upgradeWith(top, fmt.Sprintf(`eachMinor:
+	return s.upgrade(fmt.Sprintf(`eachMinor:
   via: [%s, %s]
   steps:
     - {name: control-plane, run: {exec: [./hop.sh, "${{ version }}"]}}
@@ -51,11 +51,11 @@ func stepNames(status spec.Status) (names []string) {
 func TestThreeMinorsInOneRunWithTheWorkerKilledInEach(t *testing.T) {
 	s := newSceneBehind(t, lab.Oldest, lab.Workers(2, lab.Oldest)...)
 	s.must(s.Deploy(s.ctx, lab.Workload{Namespace: "shop", Name: "cart", Replicas: 2, MinAvailable: 1}))
-	s.refit(0, "plan", s.catchUp("", "2s")).wantOutput(
+	s.refit(0, "plan", s.catchUp("2s")).wantOutput(
 		"Hop 1 of 3, to "+lab.Older+": control-plane-1-32, soak-1-32", "Hop 3 of 3, to "+lab.New+": control-plane-1-34, soak-1-34", "upgrade 2 of 2 nodes")
 
 	worker := s.serve()
-	file, hops := s.catchUp("", "2s"), []string{lab.Older, lab.Old, lab.New}
+	file, hops := s.catchUp("2s"), []string{lab.Older, lab.Old, lab.New}
 	s.pause(hops...)
 	run := s.start("run", file, "--output", "json")
 	for _, hop := range hops {
@@ -89,14 +89,14 @@ func TestThreeMinorsInOneRunWithTheWorkerKilledInEach(t *testing.T) {
 
 func TestAClusterOneMinorBehindMakesOneHop(t *testing.T) {
 	s := newSceneAt(t, lab.Old, workers(1)...)
-	status := s.outcome(0, s.catchUp("", "1s"))
+	status := s.outcome(0, s.catchUp("1s"))
 	wantEqual(t, "the steps", stepNames(status), []string{"control-plane-1-34", "soak-1-34", "nodes"})
 	s.wantStarted(lab.New, "worker-1")
 }
 
 func TestKubeletsAtTheLimitAreRolledBeforeTheHop(t *testing.T) {
 	s := newSceneAt(t, lab.Old, lab.Workers(1, "v1.30.2")...)
-	file := s.catchUp("", "1s")
+	file := s.catchUp("1s")
 	s.refit(0, "plan", file).wantOutput("First, so that no kubelet falls too far behind: nodes-1-33")
 	s.run(0, file)
 	s.wantStarted("worker-1", lab.New, "worker-1")
@@ -107,7 +107,7 @@ func TestKubeletsAtTheLimitAreRolledBeforeTheHop(t *testing.T) {
 func TestACheckThatTurnsBadInASoakStopsTheNextHop(t *testing.T) {
 	s := newSceneBehind(t, lab.Older, lab.Workers(1, lab.Older)...)
 	withCheck := func(soak string) string {
-		file := s.catchUp("", soak)
+		file := s.catchUp(soak)
 		content, err := os.ReadFile(file)
 		s.must(err)
 		return s.write("checked.yaml", strings.Replace(string(content), "{stableFor: 0s}", `{stableFor: 1s, checks: [{name: shop, exec: [sh, -c, "! cat fault"]}]}`, 1))

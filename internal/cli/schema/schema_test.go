@@ -314,7 +314,7 @@ func TestTypicalMistakesAreInvalid(t *testing.T) {
 	}
 	fleet := fleetJudge(t)
 	for _, change := range [][2]string{
-		{"name: autumn\n", ""}, {"autumn", "Autumn"}, {"upgrade: {", "upgrade: {cluster: a, "}, {"{approval: {}}", "{aproval: {}}"},
+		{"name: autumn\n", ""}, {"autumn", "Autumn"}, {"upgrade: {", "upgrade: {cluster: a, "}, {"{approval: {}}", "{approvals: {}}"},
 		{"[a, {name: b}]", "[]"}, {"[a, {name: b}]", "a"}, {"{name: b}", "{nam: b}"}, {"{name: b}", "{name: b, params: [a]}"},
 		{"{name: a, ", "{"}, {"{name: a, ", "{name: a, soak: 1d, "}, {"{name: a, ", "{name: a, maxConcurrent: 0, "},
 	} {

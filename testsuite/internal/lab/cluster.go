@@ -18,7 +18,8 @@ import (
 const (
 	// Oldest and Older are for upgrades over several minors. They need NewCluster, since a borrowed cluster's data is too new.
 	Oldest = "v" + tools.OldestKubernetes
-	Older  = "v" + tools.OlderKubernetes
+	// Older is the minor between Oldest and Old.
+	Older = "v" + tools.OlderKubernetes
 	// Old is the version that an upgrade starts from.
 	Old = "v" + tools.OldKubernetes
 	// New is the version that an upgrade goes to.
