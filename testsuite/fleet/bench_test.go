@@ -28,8 +28,8 @@ type cost struct {
 	seconds, workerCPU, temporalCPU float64
 }
 
-// BenchmarkFleet compares a fleet of 1,000 clusters with fleets of 100. All 1,000 stand-ins poll throughout, so
-// both sizes bear their cost alike. Small fleets run before and after the large one, since the machine's speed drifts.
+// BenchmarkFleet upgrades the same 1,000 stand-ins as one fleet and as ten. All poll throughout, and renew their polls in bursts
+// that a single small fleet could miss. Half of the small fleets run before the large one, since the machine's speed drifts.
 func BenchmarkFleet(b *testing.B) {
 	s := newScene(b, lab.NewTemporal(b), 25*time.Minute)
 	clusters := numbered("shop-eu-west-1", 1000)
@@ -38,36 +38,35 @@ func BenchmarkFleet(b *testing.B) {
 	// This also has Temporal load every task queue before anything is compared.
 	var refused cost
 	s.block(clusters)
-	s.measure(&refused, clusters, 100, spec.PhaseRefused)
+	s.measure(&refused, clusters, spec.PhaseRefused)
 	printTable("1,000 clusters, each refused with a long blocker of its own", largestRows(refused))
 	for _, cluster := range clusters {
 		s.clusters.with(cluster.Name, func(c *standIn) { c.blockers = nil })
 	}
 
-	// Only with 10 do both sizes have as many clusters at work.
-	for round, atOnce := range []int{100, 10} {
-		var small, large cost
-		s.measure(&small, clusters[:100], atOnce, spec.PhaseSucceeded)
-		s.measure(&large, clusters, atOnce, spec.PhaseSucceeded)
-		s.measure(&small, clusters[100:200], atOnce, spec.PhaseSucceeded)
-		s.wantRuns(2*(round+1), clusters[:200]...)
-		s.wantRuns(round+1, clusters[200:]...)
-		printTable(fmt.Sprintf("100 clusters and 1,000, up to %d at once", atOnce), slices.Concat(perClusterRows(small, large), largestRows(small, large)))
+	var small, large cost
+	for i, hundred := range slices.Collect(slices.Chunk(clusters, 100)) {
+		if i == 5 {
+			s.measure(&large, clusters, spec.PhaseSucceeded)
+		}
+		s.measure(&small, hundred, spec.PhaseSucceeded)
 	}
+	s.wantRuns(2, clusters...)
+	printTable("Ten fleets of 100 clusters, and one of 1,000", slices.Concat(perClusterRows(small, large), largestRows(small, large)))
 }
 
 // measure runs a fleet whose waves have the same shares of its clusters at any size.
-func (s *scene) measure(sum *cost, clusters []spec.FleetCluster, atOnce int, want spec.Phase) {
+func (s *scene) measure(sum *cost, clusters []spec.FleetCluster, want spec.Phase) {
 	percent := len(clusters) / 100
 	// Under a name that has been used, it would skip the soak that has passed.
 	file := s.file(fmt.Sprintf("shops-%d", time.Now().UnixNano()), usualUpgrade,
 		spec.Wave{Name: "canary", Clusters: clusters[:percent]},
 		spec.Wave{Name: "staging", Clusters: clusters[percent : 20*percent], MaxConcurrent: 10, Soak: spec.Duration(briefSoak)},
-		spec.Wave{Name: "early", Clusters: clusters[20*percent : 50*percent], MaxConcurrent: min(25, atOnce)},
-		spec.Wave{Name: "rest", Clusters: clusters[50*percent:], MaxConcurrent: atOnce})
+		spec.Wave{Name: "early", Clusters: clusters[20*percent : 50*percent], MaxConcurrent: 25},
+		spec.Wave{Name: "rest", Clusters: clusters[50*percent:], MaxConcurrent: 100})
 	began, workerCPU, temporalCPU := time.Now(), s.cpu(s.worker.Pid), s.cpu(s.temporalPID())
 	f := s.start(file)
-	_ = s.client.GetWorkflow(s.ctx, f.Run.WorkflowID, f.Run.RunID).Get(s.ctx, nil) // wantEnd judges it
+	s.awaitClose(f)
 	sum.seconds += time.Since(began).Seconds()
 	sum.workerCPU += s.cpu(s.worker.Pid) - workerCPU
 	sum.temporalCPU += s.cpu(s.temporalPID()) - temporalCPU

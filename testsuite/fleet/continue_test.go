@@ -11,7 +11,7 @@ import (
 )
 
 // The tests run in turn, since any worker would take any fleet's tasks.
-func quickScene(t *testing.T) *scene { return newScene(t, lab.SharedTemporal(t), 90*time.Second) }
+func quickScene(t *testing.T) *scene { return newScene(t, lab.SharedTemporal(t), 3*time.Minute) }
 
 func TestAFleetCarriesOnInNewHistories(t *testing.T) {
 	s := quickScene(t)

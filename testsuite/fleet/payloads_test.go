@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec"
@@ -47,7 +48,7 @@ func TestManyLongCausesFitInAResult(t *testing.T) {
 		s.clusters.with(cluster.Name, func(c *standIn) { c.blockers, c.holds, c.failure = nil, true, longMessage(cluster.Name) })
 	}
 	f := s.start(file)
-	s.awaitAllAtWork(f, clusters)
+	s.awaitAllAtWork(clusters)
 	for _, cluster := range clusters {
 		s.must(s.client.SignalWorkflow(s.ctx, spec.WorkflowID(cluster.Name), "", signalFinish, nil))
 	}
@@ -70,9 +71,10 @@ func TestManyFilesFitInAWorkflowTask(t *testing.T) {
 	s.wantRuns(1, clusters...)
 }
 
-func (s *scene) awaitAllAtWork(f starter.Fleet, clusters []spec.FleetCluster) {
+func (s *scene) awaitAllAtWork(clusters []spec.FleetCluster) {
 	s.Helper()
-	s.await(f, "every cluster's run", func(spec.FleetStatus) bool {
-		return !slices.ContainsFunc(clusters, func(c spec.FleetCluster) bool { return len(s.clusters.seen(c.Name).runs) == 0 })
-	})
+	hasNoRun := func(c spec.FleetCluster) bool { return len(s.clusters.seen(c.Name).runs) == 0 }
+	for tick := time.Tick(100 * time.Millisecond); slices.ContainsFunc(clusters, hasNoRun); <-tick {
+		s.must(s.ctx.Err())
+	}
 }

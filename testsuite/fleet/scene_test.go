@@ -112,8 +112,14 @@ func (s *scene) await(f starter.Fleet, what string, is func(spec.FleetStatus) bo
 	}
 }
 
+// awaitClose asks nothing of the fleet and its clusters, as following it would.
+func (s *scene) awaitClose(f starter.Fleet) {
+	_ = s.client.GetWorkflow(s.ctx, f.Run.WorkflowID, f.Run.RunID).Get(s.ctx, nil) // its status has the outcome
+}
+
 func (s *scene) wantEnd(f starter.Fleet, want spec.Phase) spec.FleetStatus {
 	s.Helper()
+	s.awaitClose(f)
 	status, err := f.Follow(s.ctx, func(spec.FleetStatus) {})
 	if err != nil || status.Phase != want {
 		s.Fatalf("the fleet is %s, want %s: %.500s%s (%v)", status.Phase, want, status.Message, status.Waiting, err)

@@ -19,8 +19,8 @@ import (
 	"github.com/refit-project/refit/spec"
 )
 
-// standIns serve the clusters' task queues. They use Temporal's API directly: a worker of the SDK keeps two
-// polls for workflow tasks open, and a Temporal allows 1,200 at once.
+// standIns serve the clusters' task queues. They use Temporal's API directly: a thousand workers of the SDK
+// would each have a sticky queue and several polls more, and cost more than the fleet that is measured.
 type standIns struct {
 	t       testing.TB
 	service workflowservice.WorkflowServiceClient
@@ -70,8 +70,7 @@ func queueOf(cluster string) *taskqueuepb.TaskQueue {
 	return &taskqueuepb.TaskQueue{Name: spec.TaskQueue(cluster), Kind: enumspb.TASK_QUEUE_KIND_NORMAL}
 }
 
-// Neither of these minds an error. Temporal offers a task again unless it has become pointless.
-
+// takeActivity minds no error, and nor does takeWorkflowTask. Temporal offers a task again unless it has become pointless.
 func (s *standIns) takeActivity(ctx context.Context, cluster string) {
 	task, _ := s.service.PollActivityTaskQueue(ctx, &workflowservice.PollActivityTaskQueueRequest{Namespace: client.DefaultNamespace, TaskQueue: queueOf(cluster)})
 	if len(task.GetTaskToken()) == 0 {
