@@ -3,7 +3,7 @@
 //
 // The histories in testdata come from real runs. To add a set, under a new name:
 //
-//	go test -count=1 ./testsuite/e2e -record NAME
+//	go test -count=1 ./testsuite/e2e ./testsuite/fleet -record NAME
 //
 // Delete a set only if no run of the code that made it can still be open.
 package replay
@@ -59,7 +59,7 @@ func TestEveryWorkflowHasHistories(t *testing.T) {
 		switch name {
 		case contract.WorkflowNotify: // one activity, with nothing after it
 			endings = endings[:1]
-		case contract.WorkflowNodesStep:
+		case contract.WorkflowNodesStep, spec.WorkflowFleet:
 			endings = append(endings, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enumspb.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW)
 		case spec.WorkflowRepair, "Delivery", "FleetDelivery": // which a cancel doesn't stop, or nothing cancels
 		default:
