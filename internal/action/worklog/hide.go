@@ -28,7 +28,7 @@ type hider struct {
 func newHider(secrets redact.Secrets) hider {
 	h := hider{secrets: secrets, starts: map[string][]string{}}
 	for form := range secrets {
-		if bare := significant(form); len(bare) > telling {
+		if bare := significant(form); len(bare) > telling && !redact.IsWord(form) {
 			h.starts[bare[:telling]] = append(h.starts[bare[:telling]], bare)
 		}
 	}

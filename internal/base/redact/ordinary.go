@@ -31,8 +31,11 @@ const (
 
 // These match a name as lower-case words with _ between them.
 var (
-	sureKey     = regexp.MustCompile(`(password|passwd|passphrase|token|api_?key|secret_access_key|client_secret|(^|_)(pass|pw|pwd|pin)|^refit_notify_url)\d*$`)
-	suspectPath = regexp.MustCompile(`secret|token|passw|phrase|cred|apikey|hook|licen[cs]e|(^|_)(keys?|pass|pw|pwd|pins?|dsn|salt|seed|cookie|private|sig|signature)\d*(_|$)`)
+	sureKey = regexp.MustCompile(`(password|passwd|passphrase|token|api_?key|secret_access_key|(client|jwt|shared|webhook|cookie|session)_secret|` +
+		`(^|_)(pass|pw|pwd|pin)|^refit_notify_url)\d*$`)
+	suspectPath = regexp.MustCompile(`secret|token|passw|phrase|cred|apikey|hook|licen[cs]e|(keys?|pass|pwd?|(^|_)(pins?|psk|dsn|salt|seed|cookie|private|sig|signature))\d*(_|$)`)
+	// Such a key holds a secret, unless its value is a place or a reference.
+	likelyKey = regexp.MustCompile(`(secret|key)$`)
 	// These often hold a secret, and as often a setting.
 	doubtfulPath = regexp.MustCompile(`^tf_var_|(^|_)auth(_|$)`)
 	// A key that says where something is or how it is used, even if that is a secret.
@@ -41,6 +44,11 @@ var (
 	// A key that names a thing. Below "passwords", it has that thing's password.
 	thingKey = regexp.MustCompile(`(^|_)(cluster|context|node|pool|release|chart|app|instance|component|service|service_account|database|user|role|group|` +
 		`env|environment|stage|tier|workspace|profile|project|bucket|branch|issuer|server|endpoint|address|(cluster|project)_id)s?$`)
+	// A path that may say whose secret a value is, as passwords.registry does, though it ends like a setting.
+	ownerPath = regexp.MustCompile(`(^secret_\w*|(passwords|tokens)_\w*|(passw(or)?d|pass|(secret|token|key|cred|credential)s?)_)` +
+		`(hosts?|domains?|provider|backend|driver|operator|repository|registry)$`)
+	// Charts often take a file's content under such a key.
+	fileKey = regexp.MustCompile(`files?$`)
 	// A path that leads to the name of a Secret, of a key in one, or of a label.
 	referencePath = regexp.MustCompile(`(^|_)(existing_\w*secret(_\w*key)?|(tls|pull|cert|ca)_secrets?|(ref|tolerations|match_expressions|topology)_key|secret_keys_\w+_key)$|` +
 		`(^|_)(labels|node_selector)_`)
@@ -49,6 +57,7 @@ var (
 var (
 	switchValue = regexp.MustCompile(`(?i)^(true|false|yes|no|on|off|null|none)$`)
 	plainPart   = regexp.MustCompile(`^([A-Z]?[a-z]{1,16}([A-Z][a-z]{1,12}){0,3}\d{0,5}[a-z]?|[A-Z]{1,8}|\d{1,5}[a-zA-Z]{0,2})$`)
+	loginValue  = regexp.MustCompile(`:.*[A-Za-z]`) // as user:password, and not as host:port
 	oneWord     = regexp.MustCompile(`^[A-Z]?[a-z]{1,14}$`)
 	unspeakable = regexp.MustCompile(`[b-df-hj-np-tv-xz]{5}|q[^ul]|[jvx][b-df-hj-np-tv-xz]{2}`)
 	placeValue  = regexp.MustCompile(`^(~|\.{0,2})/|^v?\d+\.\d+\.\d+([-+]|$)|` +
@@ -74,9 +83,10 @@ func reachOf(path, value string) reach {
 		return reachOfCredential(value)
 	case len(value) < shortestWord, switchValue.MatchString(value), isPlace(value, suspect):
 		return nowhere
-	case isPlain(value) && !strings.Contains(value, "://") &&
-		(settingKey.MatchString(key) || referencePath.MatchString(whole) || !suspect && thingKey.MatchString(key)):
+	case isPlain(value) && isSetting(whole, key, value, suspect):
 		return nowhere
+	case likelyKey.MatchString(key) && len(value) >= shortestCredential:
+		return reachOfCredential(value)
 	case suspect || doubtfulPath.MatchString(whole):
 		if len(value) < shortestCredential || isCommon(value) {
 			return asValue
@@ -88,6 +98,17 @@ func reachOf(path, value string) reach {
 		return asValue
 	}
 	return anywhere
+}
+
+// isSetting is true if a plain value's key says that it is no secret, and nothing else says that it may be one.
+func isSetting(whole, key, value string, suspect bool) bool {
+	switch {
+	case strings.Contains(value, "://"), loginValue.MatchString(value) && !strings.HasSuffix(key, "image"):
+		return false
+	case ownerPath.MatchString(whole), suspect && fileKey.MatchString(key) && !strings.ContainsAny(value, "./"):
+		return false
+	}
+	return settingKey.MatchString(key) || referencePath.MatchString(whole) || !suspect && thingKey.MatchString(key)
 }
 
 // reachOfCredential is for a value that is surely secret.
@@ -114,6 +135,7 @@ func isPlace(value string, suspect bool) bool {
 		return true
 	}
 	if u, err := url.Parse(value); err == nil && u.Host != "" {
+		suspect = suspect || strings.Contains(value, "hook")
 		return u.User == nil && isPlain(value) && (!suspect || len(u.Path) <= 1)
 	}
 	return placeValue.MatchString(value) && isPlain(value)

@@ -84,3 +84,54 @@ func TestShortAndWordLikeSecretsStayHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretThatResemblesASettingStaysHidden(t *testing.T) {
+	for path, value := range map[string]string{
+		".Values.passwords.backend": "Summer2024", ".Values.secrets.registry": "Summer2024", ".Values.tokens.ci.example.host": "Summer2024",
+		"Secret logins.operator": "Summer2024", "$DB_PASSWORD_BACKEND": "Summer2024", ".Values.auth.keyFile": "SuperSecret123",
+		".Values.basicAuth.users": "ann:hunter2", "$SFTP_USERS": "ann:hunter2:1001", "$TF_VAR_database": "app:Summer2024",
+		"$SSHPASS": "swordfish", "$DBPASS": "swordfish", ".Values.ldap.bindpw": "swordfish", "var.authkey": "swordfish", "$VPN_PSK": "swordfish",
+		"$ALERT_URL": "https://hooks.example.com/quiet-topic", "$JWT_SECRET": "dev-secret-key",
+	} {
+		known := Secrets{}
+		known.Add(path, value)
+		if got, want := known.Hide("got "+value+" today"), "got ["+path+"] today"; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestRefitsOwnWordsHideAKeyOfCommonWords(t *testing.T) {
+	if got := Text("got dev-secret-key", Environment([]string{"SECRET_KEY=dev-secret-key"})); got != "got [redacted]" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASettingBesideSecretsStaysReadable(t *testing.T) {
+	for path, value := range map[string]string{
+		".Values.secrets.backend": "vault", ".Values.credentials.registry": "ghcr.io", ".Values.webhook.image.repository": "jetstack/webhook",
+		".Values.image": "nginx:stable", ".Values.db.endpoint": "orders:5432", "$TOKEN_FILE": "login.txt", ".Values.auth.secretName": "shop-login",
+	} {
+		known := Secrets{}
+		known.Add(path, value)
+		if said := "got " + value + " today"; known.Hide(said) != said {
+			t.Errorf("%q became %q", said, known.Hide(said))
+		}
+	}
+}
+
+func TestAPlainWordIsHiddenAfterEachOfItsKeys(t *testing.T) {
+	known := Secrets{}
+	known.Add(".Values", map[string]any{
+		"env": []any{map[string]any{"name": "UNSEAL", "value": "foxglove"}}, "doorCode": "foxglove", "other": "foxglove",
+	})
+	known.AddAt("var.db", "var.db.login", "foxglove")
+	known.AddEnvironment([]string{"TF_VAR_entry=postgres"})
+	for _, said := range []string{
+		"UNSEAL=foxglove", "DOOR_CODE=foxglove", "other: foxglove", `login = "foxglove"`, "<password>foxglove</password>", `entry = "postgres"`,
+	} {
+		if got := known.Hide(said); strings.Contains(got, "foxglove") || strings.Contains(got, "postgres") {
+			t.Errorf("it shows in %q", got)
+		}
+	}
+}

@@ -74,7 +74,7 @@ type match struct {
 func (known Secrets) hideFrom(s string, done int) string {
 	var matches []match
 	for secret, name := range known {
-		if strings.HasPrefix(secret, wordMark) || strings.HasPrefix(secret, valueMark) {
+		if IsWord(secret) {
 			matches = append(matches, findWord(s, secret, name)...)
 		}
 	}

@@ -19,7 +19,7 @@ type Secrets map[string]string
 // AddCredentials adds values that are surely secret.
 func (known Secrets) AddCredentials(name string, values ...string) {
 	for _, value := range values {
-		known.add(name, value, reachOfCredential)
+		known.add(name, lastKey(name), value, reachOfCredential)
 	}
 }
 
@@ -52,7 +52,7 @@ func (known Secrets) AddAt(name, path string, value any) {
 	case json.Number:
 		known.AddAt(name, path, v.String())
 	case string:
-		known.add(name, v, func(value string) reach { return reachOf(path, value) })
+		known.add(name, lastKey(path), v, func(value string) reach { return reachOf(path, value) })
 		known.addParts(name, path, v)
 	}
 }
@@ -67,7 +67,7 @@ func (known Secrets) addParts(name, path, value string) {
 			known.addBase64(name, u.Path)
 		}
 		for key, values := range u.Query() {
-			known.add(name, values[0], func(value string) reach { return reachOf(key, value) })
+			known.add(name, key, values[0], func(value string) reach { return reachOf(key, value) })
 		}
 	}
 	var document map[string]any
@@ -77,12 +77,12 @@ func (known Secrets) addParts(name, path, value string) {
 }
 
 // add also takes each line by itself, since output is often cut.
-func (known Secrets) add(name, value string, judge func(string) reach) {
+func (known Secrets) add(name, key, value string, judge func(string) reach) {
 	switch word := strings.TrimSpace(value); judge(value) {
 	case nowhere:
 		return
 	case asValue:
-		known.put(valueMark+word, name)
+		known.put(valueMark+key+valueMark+word, name)
 	case asWord:
 		known.put(wordMark+word, name)
 	case anywhere:
