@@ -22,7 +22,7 @@ func historyCommand() *cobra.Command {
 		Long: `List the runs that Temporal still has, newest first, for one cluster or for all. It needs no worker.
 Pass a run's ID to status, report, logs or revert with --run.`,
 		Example: "  refit history\n  refit history prod-eu --limit 100 --output json",
-		Args:    arguments(0, "one cluster or none"),
+		Args:    noFleet(arguments(0, "one cluster or none")),
 	}
 	out, settings := addOutput(cmd), addSettings(cmd)
 	cmd.Flags().IntVar(&limit, "limit", 20, "the most runs to list")

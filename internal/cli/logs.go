@@ -26,7 +26,7 @@ The output stays in the worker's state folder, and comes through Temporal withou
 
 Exits 0 however the run is going, and 2 if a worker that has some of the output is away.`,
 		Example: "  refit logs prod-eu --follow\n  refit logs prod-eu --step nodes --node worker-3\n  refit logs prod-eu --run ID",
-		Args:    oneArgument,
+		Args:    noFleet(oneArgument),
 	}
 	settings, runID := addSettings(cmd), addRun(cmd)
 	cmd.Flags().StringVar(&request.Step, "step", "", "only the step of this `name`")

@@ -23,7 +23,7 @@ Its comments say what can't be taken back. Runs that changed nothing are passed 
 
 This changes nothing: read the file, then plan and run it. With nothing to take back, it prints no file and exits 2.`,
 		Example: "  refit revert prod-eu >back.yaml\n  refit plan back.yaml\n  refit run back.yaml",
-		Args:    oneArgument,
+		Args:    noFleet(oneArgument),
 	}
 	settings := addSettings(cmd)
 	cmd.Flags().StringVar(&runID, "run", "", "the run ID of an earlier upgrade")

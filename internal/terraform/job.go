@@ -40,7 +40,7 @@ type Job struct {
 }
 
 // LogTo has Run tell what Terraform does.
-func (j *Job) LogTo(log io.Writer) { j.log = log }
+func (j *Job) LogTo(log io.Writer, _ string) { j.log = log }
 
 // Outcome is a job's result, and what only a preview needs.
 type Outcome struct {

@@ -35,11 +35,12 @@ type Command struct {
 	Kubeconfig []byte        `json:"kubeconfig"`
 	Timeout    time.Duration `json:"timeout"`
 
-	log io.Writer
+	log     io.Writer
+	shownBy string
 }
 
 // LogTo has Run copy the output.
-func (c *Command) LogTo(log io.Writer) { c.log = log }
+func (c *Command) LogTo(log io.Writer, shownBy string) { c.log, c.shownBy = log, shownBy }
 
 // Program finds the command's executable: under dir if its name has a slash,
 // and on PATH otherwise.
@@ -67,7 +68,7 @@ func (c Command) Run(_ context.Context, scratch string, output, alive *os.File, 
 		err = c.run(scratch, output, alive)
 		stored.readBack()
 	}
-	where := stored.close()
+	where := stored.close(c.shownBy)
 	if err == nil {
 		result.Result = contract.ResultIn(string(stored.end.Bytes()))
 		return result, nil

@@ -58,8 +58,8 @@ func (o *storedOutput) dropMiddle() {
 	o.store(o.end.Bytes())
 }
 
-// close ends the storing, and says what the file has.
-func (o *storedOutput) close() (where string) {
+// close ends the storing, and says where the output is. The file is not redacted, so it is named only if there is no log.
+func (o *storedOutput) close(shownBy string) (where string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed, where = true, "All of it is"
@@ -69,6 +69,9 @@ func (o *storedOutput) close() (where string) {
 	}
 	if o.failed != nil {
 		return "It could not be kept: " + writable.Explain(o.file.Name(), o.failed).Error()
+	}
+	if shownBy != "" {
+		return where + " shown by: " + shownBy
 	}
 	return where + " on the worker, in " + o.file.Name()
 }

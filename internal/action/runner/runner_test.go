@@ -176,13 +176,14 @@ func TestAFailureQuotesTheEndOfTheOutputWithoutSecrets(t *testing.T) {
 	env := []string{"API_TOKEN=env-secret"}
 	job.Task.(*command.Command).Env, job.Secrets = env, redact.Secrets{}
 	job.Secrets.AddEnvironment(env)
+	job.Log = contract.LogLabel{Cluster: "prod eu", RunID: "01a2", Key: "key", Step: "nodes", Node: "worker-1"}
 	job.Secrets.AddCredentials(redact.Unnamed, "cluster-secret")
 	f.must(f.Start(t.Context(), job))
 	want := "sh ended with exit status 7. Its output ends:\n"
 	for i := 99987; i <= 100000; i++ {
 		want += fmt.Sprintf("  %d\n", i)
 	}
-	want += "  [$API_TOKEN] and [redacted]\nAll of it is on the worker, in " + f.work("key").file("output")
+	want += "  [$API_TOKEN] and [redacted]\nAll of it is shown by: refit logs 'prod eu' --run 01a2 --node worker-1"
 	if got := f.end(contract.WorkEnded).Error; got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}

@@ -95,7 +95,7 @@ func (w workDir) do(ctx context.Context, job Job, alive *os.File) (result contra
 	}()
 	if task, logs := job.Task.(Logging); logs && job.Log.RunID != "" {
 		log := w.folder().Logs().Begin(job.Log, job.Secrets)
-		task.LogTo(log)
+		task.LogTo(log, logsCommand(job.Log))
 		defer func() { log.Close(err != nil) }()
 	}
 	return job.Task.Run(ctx, w.scratch(), output, alive, job.Secrets)
@@ -143,7 +143,17 @@ type Task interface {
 // Logging is a Task that has something to say in refit logs.
 type Logging interface {
 	// LogTo is called before Run. The log redacts what it is given, and takes no write after Run has returned.
-	LogTo(io.Writer)
+	// ShownBy is the command that prints the log.
+	LogTo(log io.Writer, shownBy string)
+}
+
+// logsCommand names the run, since a message is still read after later runs.
+func logsCommand(label contract.LogLabel) string {
+	command := "refit logs " + text.Shell(label.Cluster) + " --run " + label.RunID
+	if label.Node != "" {
+		return command + " --node " + text.Shell(label.Node)
+	}
+	return command
 }
 
 func (j Job) encode() ([]byte, error) {

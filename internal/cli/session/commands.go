@@ -43,7 +43,7 @@ func (s *Session) UICommand() string { return "refit ui" + s.settings.flags(s.Is
 
 // Advise gives the commands that a message suggests the flags that this session was given.
 func (s *Session) Advise(cluster, message string) string {
-	command := regexp.MustCompile(`(?m)refit (resume|status|cancel|repair) ` + regexp.QuoteMeta(text.Shell(cluster)) + `$`)
+	command := regexp.MustCompile(`(?m)refit (resume|status|cancel|repair|logs) ` + regexp.QuoteMeta(text.Shell(cluster)) + `( --(run|node) \S+)*$`)
 	return command.ReplaceAllStringFunc(message, func(found string) string { return found + s.settings.flags(s.IsLocal()) })
 }
 

@@ -25,6 +25,7 @@ func TestTheNextStepCanBePasted(t *testing.T) {
 		{remote.Queued(cluster, spec.VerbSkip, "a-1"), "back, if question a-1 is open then.\nStart one with: refit worker --cluster 'prod eu'"},
 		{local.Queued(cluster, spec.VerbPause, ""), "when a worker is back.\n" + repeatRun},
 		{remote.Advise(cluster, "Run: refit resume 'prod eu'"), "refit resume 'prod eu' --profile ops"},
+		{remote.Advise(cluster, "by: refit logs 'prod eu' --run 01 --node a"), "refit logs 'prod eu' --run 01 --node a --profile ops"},
 		{remote.Advise(cluster, "Run: refit resume other"), "refit resume other"},
 	} {
 		if !strings.HasSuffix(c.got, c.ending) {
