@@ -10,7 +10,7 @@ import (
 
 var (
 	// These match words, as in names.go.
-	suspectName = regexp.MustCompile(`passw|secret|token|credential|(^|_)(keys?|salt|pepper|seed|pin|pw|psk|pat|dsn|auth|authorization|bearer|cookie|license|sig|signature)$`)
+	suspectName = regexp.MustCompile(`passw|secret|token|credential|(key|pass|pwd?)$|(^|_)(keys|salt|pepper|seed|pin|psk|pat|dsn|auth|authorization|bearer|cookie|license|sig|signature)$`)
 	secretGroup = regexp.MustCompile(`(^|_)(secrets?|credentials?|passwords?|tokens?|keys)$|(^|_)secret_(env|data|files|values|config)`)
 	plainName   = regexp.MustCompile(`(^|_)(user|username|host|hostname|port|database|db|dbname|namespace|type|kind|mode|method|provider|region|class|` +
 		`enabled|create|dir|length|ttl|timeout|audience|names|policy|(topology|label|annotation|password|user|username)_key)$`)
@@ -19,9 +19,13 @@ var (
 	labelKey    = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)+/[a-z-]+$`)
 	// Such a field has the name of a Secret.
 	namesSecret = regexp.MustCompile(`(^|_)(tls|pull|cert|ca|from)_(\w+_)?secrets?$`)
-	versionName = regexp.MustCompile(`(^|_)(images?|tag|digest|sha|commit|revision|version|chart|repository)$`)
+	// Charts often take the content itself under the first, and user:password under the second.
+	secretFileName = regexp.MustCompile(`(key|passw(or)?d|secret|token)_?file$`)
+	usersName      = regexp.MustCompile(`(^|_)(users|logins?|accounts)$`)
+	versionName    = regexp.MustCompile(`(^|_)(images?|tag|digest|sha|commit|revision|version|chart|repository)$`)
 
 	// These match text.
+	login      = regexp.MustCompile(`^[\w.@-]+:[^\s/]`)
 	assignment = regexp.MustCompile(`([A-Za-z][\w.-]*)\\?["']?(?:[ \t]*[=:][ \t]*|>)`)
 	flagValue  = regexp.MustCompile(`(?:^|\s)--?([A-Za-z][\w.-]*)[ \t]+`)
 	directive  = regexp.MustCompile(`^[ \t]*(requirepass|masterauth|[\w.-]*(?i:password|passwd|secret|token))[ \t]+\S+[ \t;\r]*$`)
@@ -53,6 +57,10 @@ func Suspect(names []string, value string) bool {
 		return false
 	case sureName.MatchString(name):
 		return !harmlessName.MatchString(name) || !number.MatchString(value)
+	case secretFileName.MatchString(name) && !strings.ContainsAny(value, "./") && !nameLike.MatchString(value):
+		return true
+	case usersName.MatchString(name) && login.MatchString(value) && !strings.HasPrefix(value, "system:"):
+		return true
 	case harmlessName.MatchString(name), plainName.MatchString(name), number.MatchString(value) && len(value) < 4:
 		return false
 	case namesSecret.MatchString(name):
