@@ -208,6 +208,11 @@ func TestAFleetChecksEveryClusterFirstAndAgainAtItsTurn(t *testing.T) {
 	f.refit(2, "run", f.fleet("source: {git: 'file://"+f.path("nowhere")+"', ref: main}\n"+rollEach, waves...)).wantOutput("can't be checked out")
 	wantText(t, f.plainText(f.histories("refit-fleet/autumn")[0]), "refit-notify/")
 
+	f.write("pools/main.tf", `variable "size" { type = number }`)
+	f.refit(2, "run", f.fleet("params: {size: '3'}\nsteps: [{terraform: {dir: pools, vars: {size: '${{ params.size }}'}}}]",
+		waves[0], "{name: second, clusters: [{name: b, params: {size: large}}]}")).wantOutput("terraform-plan-failed", "in b\n")
+	f.wantStates(spec.ClusterPending, spec.ClusterRefused)
+
 	twin := f.start("worker", "--cluster", "twin="+lab.Context, "--kubeconfig", f.clusters["a"].Kubeconfig, "--root", f.dir)
 	twin.awaitOutput("worker started")
 	f.refit(2, "run", f.fleet(rollEach, "{name: all, clusters: [a, twin]}")).wantOutput("cluster-named-twice", "contexts a, twin")
