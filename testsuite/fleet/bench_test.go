@@ -15,6 +15,7 @@ import (
 
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/spec"
+	"github.com/refit-project/refit/starter"
 	"github.com/refit-project/refit/testsuite/internal/lab"
 )
 
@@ -23,7 +24,8 @@ const target = 1.2
 
 // cost is that of one fleet, or the sum for several.
 type cost struct {
-	clusters, fleets, histories     int
+	fleets                          []starter.Fleet
+	clusters, histories             int
 	most, total                     sizes
 	seconds, workerCPU, temporalCPU float64
 }
@@ -38,7 +40,8 @@ func BenchmarkFleet(b *testing.B) {
 	// This also has Temporal load every task queue before anything is compared.
 	var refused cost
 	s.block(clusters)
-	s.measure(&refused, clusters, spec.PhaseRefused)
+	s.measure(&refused, clusters)
+	s.count(&refused, spec.PhaseRefused)
 	printTable("1,000 clusters, each refused with a long blocker of its own", largestRows(refused))
 	for _, cluster := range clusters {
 		s.clusters.with(cluster.Name, func(c *standIn) { c.blockers = nil })
@@ -47,16 +50,19 @@ func BenchmarkFleet(b *testing.B) {
 	var small, large cost
 	for i, hundred := range slices.Collect(slices.Chunk(clusters, 100)) {
 		if i == 5 {
-			s.measure(&large, clusters, spec.PhaseSucceeded)
+			s.measure(&large, clusters)
 		}
-		s.measure(&small, hundred, spec.PhaseSucceeded)
+		s.measure(&small, hundred)
 	}
+	// Between two fleets, this would give Temporal time to do some of their work unmeasured.
+	s.count(&small, spec.PhaseSucceeded)
+	s.count(&large, spec.PhaseSucceeded)
 	s.wantRuns(2, clusters...)
 	printTable("Ten fleets of 100 clusters, and one of 1,000", slices.Concat(perClusterRows(small, large), largestRows(small, large)))
 }
 
 // measure runs a fleet whose waves have the same shares of its clusters at any size.
-func (s *scene) measure(sum *cost, clusters []spec.FleetCluster, want spec.Phase) {
+func (s *scene) measure(sum *cost, clusters []spec.FleetCluster) {
 	percent := len(clusters) / 100
 	// Under a name that has been used, it would skip the soak that has passed.
 	file := s.file(fmt.Sprintf("shops-%d", time.Now().UnixNano()), usualUpgrade,
@@ -70,13 +76,19 @@ func (s *scene) measure(sum *cost, clusters []spec.FleetCluster, want spec.Phase
 	sum.seconds += time.Since(began).Seconds()
 	sum.workerCPU += s.cpu(s.worker.Pid) - workerCPU
 	sum.temporalCPU += s.cpu(s.temporalPID()) - temporalCPU
+	sum.clusters, sum.fleets = sum.clusters+len(clusters), append(sum.fleets, f)
+}
 
-	s.wantEnd(f, want)
-	histories := s.histories(f)
-	most, total := s.wantWithinLimits(histories)
-	sum.clusters, sum.fleets, sum.histories = sum.clusters+len(clusters), sum.fleets+1, sum.histories+len(histories)
-	sum.total.events, sum.total.bytes = sum.total.events+total.events, sum.total.bytes+total.bytes
-	sum.most = sizes{max(sum.most.events, most.events), max(sum.most.bytes, most.bytes), max(sum.most.payload, most.payload)}
+// count adds up the histories of the fleets that were measured.
+func (s *scene) count(sum *cost, want spec.Phase) {
+	for _, f := range sum.fleets {
+		s.wantEnd(f, want)
+		histories := s.histories(f)
+		most, total := s.wantWithinLimits(histories)
+		sum.histories += len(histories)
+		sum.total.events, sum.total.bytes = sum.total.events+total.events, sum.total.bytes+total.bytes
+		sum.most = sizes{max(sum.most.events, most.events), max(sum.most.bytes, most.bytes), max(sum.most.payload, most.payload)}
+	}
 }
 
 // cpu is in seconds.
@@ -128,7 +140,7 @@ func largestRows(costs ...cost) [][]string {
 	bytes := func(n int) string { return text.Bytes(int64(n)) }
 	histories := []string{"Histories a fleet"}
 	for _, c := range costs {
-		histories = append(histories, strconv.Itoa(c.histories/c.fleets))
+		histories = append(histories, strconv.Itoa(c.histories/len(c.fleets)))
 	}
 	return [][]string{
 		row("The longest history, in events", strconv.Itoa, func(s sizes) int { return s.events }),
