@@ -125,8 +125,9 @@ chaos-broken: tools
 bench: tools
 	go test -v -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./testsuite/bench -runs $(or $(RUNS),3)
 
+# With AT_ONCE=10, both sizes have as many clusters at work.
 bench-fleet: tools
-	go test -v -run '^$$' -bench . -benchtime 1x -timeout 30m ./testsuite/fleet
+	go test -v -run '^$$' -bench . -benchtime 1x -timeout 30m ./testsuite/fleet -at-once $(or $(AT_ONCE),100)
 
 bench-recovery: tools
 	go test -run '^$$' -bench . -benchtime $(or $(RUNS),5)x -timeout 30m ./testsuite/chaos

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,8 @@ import (
 
 // target is the most that a cluster may cost in the large fleet, as a multiple of its cost in the small one.
 const target = 1.2
+
+var atOnce = flag.Int("at-once", 100, "the most clusters that a wave of the benchmark has at work")
 
 // cost is that of one fleet, or the sum for several.
 type cost struct {
@@ -67,9 +70,9 @@ func (s *scene) measure(sum *cost, clusters []spec.FleetCluster) {
 	// Under a name that has been used, it would skip the soak that has passed.
 	file := s.file(fmt.Sprintf("shops-%d", time.Now().UnixNano()), usualUpgrade,
 		spec.Wave{Name: "canary", Clusters: clusters[:percent]},
-		spec.Wave{Name: "staging", Clusters: clusters[percent : 20*percent], MaxConcurrent: 10, Soak: spec.Duration(briefSoak)},
-		spec.Wave{Name: "early", Clusters: clusters[20*percent : 50*percent], MaxConcurrent: 25},
-		spec.Wave{Name: "rest", Clusters: clusters[50*percent:], MaxConcurrent: 100})
+		spec.Wave{Name: "staging", Clusters: clusters[percent : 20*percent], MaxConcurrent: min(10, *atOnce), Soak: spec.Duration(briefSoak)},
+		spec.Wave{Name: "early", Clusters: clusters[20*percent : 50*percent], MaxConcurrent: min(25, *atOnce)},
+		spec.Wave{Name: "rest", Clusters: clusters[50*percent:], MaxConcurrent: min(100, *atOnce)})
 	began, workerCPU, temporalCPU := time.Now(), s.cpu(s.worker.Pid), s.cpu(s.temporalPID())
 	f := s.start(file)
 	s.awaitClose(f)
