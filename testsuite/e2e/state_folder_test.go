@@ -47,7 +47,7 @@ func TestAFloodOfOutputDoesNotFillTheDisk(t *testing.T) {
 	disk := s.useSmallDisk()
 	s.nodeCommand("echo first words; yes chatter | head -c 200000000; echo last words; exit 7")
 
-	s.run(1, s.upgrade(rollNodes)).wantOutput("exit status 7", "last words", "Its start and its end are on the worker")
+	s.run(1, s.upgrade(rollNodes)).wantOutput("exit status 7", "last words", "Its start and its end are shown by: refit logs")
 
 	wantText(t, disk.shell("grep -hv chatter refit/work/*/output"), "first words", "refit left out", "last words")
 }

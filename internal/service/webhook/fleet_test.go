@@ -35,7 +35,7 @@ func TestLoadChecksAFleetForEachCluster(t *testing.T) {
 		{params + "stepz: []", "", "line 4: upgrade.stepz: unknown field"},
 		{params + run, "z: 1", "line 5: waves[0].clusters[1].params.z: unknown param"},
 		{params + run, `q: ""`, "upgrade.steps[0].run.exec"},
-		{params + `steps: [{run: {exec: [a, "<Q>"]}}]`, `q: ""`, "param q is empty"},
+		{params + `steps: [{nodes: {selector: "pool=<Q>", upgrade: {exec: [a]}}}]`, `q: ""`, "param q is empty"},
 		{params + run, "q: 'https://ops:Xk29fLq8Zr7Tb@example.com'", "which would land in Temporal's history"},
 		// A request fills these in.
 		{`params: {p: ""}, source: {git: /r, ref: "v<P>"}, steps: [{run: {exec: [kubectl, -n, "<P>"]}}]`, "", ""},
