@@ -80,6 +80,9 @@ func tellFleet(ctx context.Context, settings session.Settings, name string, verb
 	if !fleet.Run.Open {
 		return steered{}, refused(s.NotRunning(fleet.Run.Cluster))
 	}
+	if err := s.HoldIfAlone(ctx, fleet); err != nil {
+		return steered{}, refused(err)
+	}
 	runs, unknown := fleet.AtWork(ctx)
 	told, err := tellRun(ctx, s, fleet.Run, verb, steer, func() (soaking bool, questions string) {
 		status, err := fleet.Status(ctx)

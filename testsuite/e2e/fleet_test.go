@@ -31,6 +31,9 @@ func TestALocalFleetIsKilledInEachWave(t *testing.T) {
 
 	run = f.refit(3, "run", file, "--until", "waiting").wantOutput("Attached", "all stayed well for 2s", "May wave production start? It upgrades prod-eu, prod-us.")
 	f.paste(0, run.command("refit approve")).wantOutput("production: approved", "repeat the refit run command")
+	f.refit(0, "repair", "prod-eu") // whose worker must start nothing
+	f.refit(0, "status", file).wantOutput("its refit run command has gone")
+	f.wantStates(spec.ClusterSucceeded, spec.ClusterPending, spec.ClusterPending)
 	run = f.start("run", file)
 	run.awaitStart("prod-eu", "prod-us")
 	f.killFinishers()
@@ -42,6 +45,7 @@ func TestALocalFleetIsKilledInEachWave(t *testing.T) {
 	// The same file again changes nothing, and so has nothing to soak.
 	run = f.refit(3, "run", file, "--until", "waiting")
 	wantNoText(t, f.paste(0, run.command("refit reject")).output(), "refit cancel")
+	f.refit(1, "run", file).wantOutput("The run that was left has ended", "wave production was rejected")
 	run = f.start("run", file)
 	f.paste(0, run.command("refit approve"))
 	run.wantExit(0).wantOutput("soaked in an earlier run")

@@ -39,6 +39,20 @@ func FindFleet(ctx context.Context, settings Settings, name, runID string) (*Ses
 	return s, fleet, nil
 }
 
+// HoldIfAlone keeps a local fleet that has no command at rest after a verb. Or a passing
+// worker, such as that of refit repair, could start a cluster's run and then leave it.
+func (s *Session) HoldIfAlone(ctx context.Context, fleet starter.Fleet) error {
+	if !s.IsLocal() {
+		return nil
+	}
+	return s.settings.presence(fleet.Run.Cluster).look(ctx, func(present bool) error {
+		if present {
+			return nil
+		}
+		return fleet.WindDown(ctx)
+	})
+}
+
 // AnswerForClusters is AnswerFor for the runs that a fleet has open.
 func (s *Session) AnswerForClusters(ctx context.Context, fleet starter.Fleet) error {
 	if !fleet.Run.Open {
