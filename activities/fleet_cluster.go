@@ -115,7 +115,7 @@ func digest(ctx context.Context, run contract.Resolved, fetched contract.Files) 
 	return contract.DigestFiles(contract.Files{"cluster": string(run.Identity), "upgrade": string(encoded)}, files, fetched), cmp.Or(err, ctx.Err())
 }
 
-// doneEarlier returns the cluster as its latest run has left it, if that made the whole of the same upgrade in the same campaign.
+// doneEarlier returns the cluster as its latest run has left it, if that made the whole of the same upgrade in the same campaign, and none of it was taken back.
 func (s *set) doneEarlier(ctx context.Context, want contract.Member) (*spec.ClusterStatus, error) {
 	id := spec.WorkflowID(s.Cluster.Name)
 	d, err := s.temporal.Client.DescribeWorkflow(ctx, id, "")
@@ -137,6 +137,9 @@ func (s *set) doneEarlier(ctx context.Context, want contract.Member) (*spec.Clus
 	}
 	if len(status.Skipped) > 0 {
 		return nil, nil
+	}
+	if back, err := s.takenBack(ctx, d.WorkflowExecution.RunID); err != nil || len(back) > 0 {
+		return nil, err
 	}
 	done := spec.ClusterStatus{Name: s.Cluster.Name, RunID: status.RunID, StartedAt: status.StartedAt}.Ended(status)
 	done.Earlier, done.Changed = true, false

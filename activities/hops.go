@@ -68,5 +68,8 @@ func (s *set) watchSoak(ctx context.Context, in contract.SoakInput) (contract.So
 	for i, lapse := range soaked.Lapses {
 		soaked.Lapses[i] = s.redact(lapse)
 	}
+	if err == nil && in.UpgradeRunID != "" {
+		err = s.failIfTakenBack(ctx, in.UpgradeRunID)
+	}
 	return soaked, err
 }

@@ -115,6 +115,9 @@ func (s FleetStatus) Any(is func(ClusterStatus) bool) bool {
 // HasEnded reports whether the phase is final.
 func (s FleetStatus) HasEnded() bool { return s.Phase.Final() }
 
+// WaveAsks is true while a wave waits for its approval.
+func (s FleetStatus) WaveAsks() bool { return len(s.Questions) > 0 && s.Questions[0].Cluster == "" }
+
 // Cluster returns the one of that name, or nil.
 func (s FleetStatus) Cluster(name string) *ClusterStatus {
 	for _, wave := range s.Waves {

@@ -7,6 +7,7 @@ import (
 
 	workflowpb "go.temporal.io/api/workflow/v1"
 
+	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/spec"
 )
 
@@ -30,6 +31,33 @@ func (r Run) AndEarlier(ctx context.Context, runID string) ([]Run, error) {
 		return nil, noRunWithID(r.Cluster, runID)
 	}
 	return runs[start:], nil
+}
+
+// Attempts returns the runs in which a fleet has given the cluster the same upgrade in one campaign, oldest first. The last is r.
+func (r Run) Attempts(ctx context.Context) (runs []Run, _ error) {
+	d, err := r.client.DescribeWorkflowExecution(ctx, r.WorkflowID, r.RunID)
+	if err != nil {
+		return nil, fmt.Errorf("asking Temporal about %s: %w", r.WorkflowID, err)
+	}
+	found, err := list(ctx, r.client, upgradesOf(r.Cluster))
+	if err != nil {
+		return nil, fmt.Errorf("listing the upgrades of %s: %w", r.Cluster, err)
+	}
+	slices.SortFunc(found, byStart)
+	last := d.GetWorkflowExecutionInfo()
+	for _, info := range found {
+		run := runOf(r.client, r.Cluster, info)
+		if run.RunID != r.RunID && byStart(info, last) < 0 && memberOf(info) == memberOf(last) {
+			runs = append(runs, run)
+		}
+	}
+	return append(runs, r), nil
+}
+
+// memberOf is zero for a run that no fleet has started.
+func memberOf(info *workflowpb.WorkflowExecutionInfo) contract.Member {
+	member, _ := decodePayload[contract.Member](info.GetMemo().GetFields()[contract.MemoMember])
+	return member
 }
 
 // Resolved returns the upgrade as the run has worked it out, and the UID of the kube-system namespace that it is pinned to.

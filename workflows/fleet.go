@@ -53,6 +53,8 @@ type member struct {
 	run      workflow.ChildWorkflowFuture
 	resting  bool
 	question *spec.Question
+	// inDoubt is true from a step's failure to the end of the run, which a person may have go on.
+	inDoubt bool
 }
 
 // fleet is the Fleet workflow. Only the workflow itself gives the second input, when it continues as new.

@@ -166,7 +166,7 @@ func (f *fleetRun) startWatch(ctx workflow.Context, m *member, left, whole time.
 
 // waveSoak is the WaveSoak workflow, which watches one cluster.
 func waveSoak(ctx workflow.Context, in contract.WaveSoakInput) (contract.WaveSoaked, error) {
-	w := &watch{whole: in.Whole, watched: in.Whole - in.For}
+	w := &watch{whole: in.Whole, watched: in.Whole - in.For, upgradeRunID: in.UpgradeRunID}
 	soak, err := call(ctx, contract.ResolveSoak, "", in)
 	if err == nil && soak.Before.At.IsZero() {
 		soak.Before.At = workflow.Now(ctx)

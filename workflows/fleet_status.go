@@ -43,11 +43,24 @@ func (f *fleetRun) status(ctx workflow.Context) spec.FleetStatus {
 	case f.question != nil:
 		s.Phase, s.Waiting = spec.PhaseWaiting, f.resting
 	case f.resting != "" || allRest:
-		s.Phase, s.Waiting = spec.PhaseWaiting, cmp.Or(f.whyHeld(), "every cluster at work waits, holding no node")
-	case f.stopping:
-		s.Waiting = "a cluster has not succeeded, so no other starts. Those at work may finish"
+		s.Phase, s.Waiting = spec.PhaseWaiting, cmp.Or(f.whyHeld(), f.whyNoneStarts())
+		if s.Waiting == "" && len(s.Questions) == 0 {
+			s.Waiting = "every cluster at work waits, holding no node"
+		}
+	default:
+		s.Waiting = f.whyNoneStarts()
 	}
 	return s
+}
+
+func (f *fleetRun) whyNoneStarts() string {
+	switch inDoubt := f.inDoubt(); {
+	case f.stopping:
+		return "a cluster has not succeeded, so no other starts. Those at work may finish"
+	case len(inDoubt) > 0:
+		return "a step has failed in " + text.List(inDoubt, 5) + ", so no other cluster starts until that upgrade has succeeded"
+	}
+	return ""
 }
 
 func (f *fleetRun) close(ctx workflow.Context, end ending) (spec.FleetStatus, error) {

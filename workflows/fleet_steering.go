@@ -52,7 +52,7 @@ func (f *fleetRun) noteReport(ctx workflow.Context, report contract.MemberReport
 		if workflow.Await(ctx, func() bool { return m.RunID != "" || isOver() }) != nil || m.run == nil || m.RunID != report.RunID {
 			return
 		}
-		f.stopping = f.stopping || report.Failing
+		f.stopping, m.inDoubt = f.stopping || report.Failing, m.inDoubt || report.InDoubt
 		m.State, m.Message, m.resting, m.question = spec.ClusterRunning, report.Waiting, report.Resting, report.Question
 		if m.resting {
 			m.State = spec.ClusterWaiting
@@ -95,6 +95,16 @@ func (f *fleetRun) rest(ctx workflow.Context, why string, over func() bool) erro
 
 // isHeld is true while nothing new may start.
 func (f *fleetRun) isHeld() bool { return f.Status.Paused || f.Unattended }
+
+// inDoubt names the clusters at work that have had a failure. No other starts until they have succeeded.
+func (f *fleetRun) inDoubt() (names []string) {
+	for _, m := range f.turns {
+		if m.inDoubt {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
 
 func (f *fleetRun) whyHeld() string {
 	switch {

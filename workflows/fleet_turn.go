@@ -35,9 +35,10 @@ func (f *fleetRun) takeTurn(ctx workflow.Context, m *member) {
 
 // startRun waits until the cluster may start. It starts nothing once the fleet is stopping.
 func (f *fleetRun) startRun(ctx workflow.Context, m *member) error {
-	heldBack := func() bool { return f.stopping || f.isHeld() }
+	mustWait := func() bool { return f.isHeld() || len(f.inDoubt()) > 0 }
+	heldBack := func() bool { return f.stopping || mustWait() }
 	for m.run == nil {
-		if err := m.rest(ctx, func() bool { return f.stopping || !f.isHeld() }); err != nil || f.stopping {
+		if err := m.rest(ctx, func() bool { return f.stopping || !mustWait() }); err != nil || f.stopping {
 			return err
 		}
 		var look contract.ClusterLook

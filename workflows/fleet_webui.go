@@ -30,7 +30,7 @@ func fleetDetails(s spec.FleetStatus) string {
 		}
 		p.question(q.Question, asker)
 	}
-	if len(s.Questions) == 0 && s.Waiting != "" {
+	if !s.WaveAsks() && s.Waiting != "" {
 		p.add("%s", inline(s.Waiting))
 	}
 	for i := range s.Waves {

@@ -2,6 +2,8 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"go.temporal.io/sdk/workflow"
 
@@ -20,6 +22,7 @@ type helmStep struct {
 	// changes count only once they are committed.
 	changes   []string
 	installed int
+	takenBack int
 }
 
 // upgradeReleases upgrades a step's releases in order. Until the commit the step's mark
@@ -83,6 +86,7 @@ func (h *helmStep) upgrade(ctx workflow.Context, i int) error {
 		h.installed++
 		h.changes = append(h.changes, fmt.Sprintf("release %s was installed", name))
 	case changed && release.Spec.GoesBack():
+		h.takenBack++
 		h.changes = append(h.changes, fmt.Sprintf("release %s went back from revision %d to revision %d", name, before.Good, release.Spec.Revision))
 	case changed:
 		h.changes = append(h.changes, fmt.Sprintf("release %s was upgraded from revision %d", name, before.Good))
@@ -134,9 +138,20 @@ func (h *helmStep) commit(ctx workflow.Context) (err error) {
 	h.result.Changed = h.result.Changed || len(h.changes) > 0
 	addNotes(&h.result.Changes, h.changes)
 	addNotes(&h.result.Notes, deleted)
-	h.result.Summary = fmt.Sprintf("%d upgraded, %d unchanged", len(h.changes)-h.installed, len(h.before)-len(h.changes))
-	if h.installed > 0 {
-		h.result.Summary = fmt.Sprintf("%d installed, %s", h.installed, h.result.Summary)
-	}
+	h.result.Summary = h.summary()
 	return nil
+}
+
+func (h *helmStep) summary() string {
+	var parts []string
+	if h.installed > 0 {
+		parts = append(parts, fmt.Sprint(h.installed, " installed"))
+	}
+	if slices.ContainsFunc(h.Spec.Helm.Releases, func(r spec.Release) bool { return !r.GoesBack() }) {
+		parts = append(parts, fmt.Sprint(len(h.changes)-h.installed-h.takenBack, " upgraded"))
+	}
+	if slices.ContainsFunc(h.Spec.Helm.Releases, spec.Release.GoesBack) {
+		parts = append(parts, fmt.Sprint(h.takenBack, " taken back"))
+	}
+	return strings.Join(append(parts, fmt.Sprint(len(h.before)-len(h.changes), " unchanged")), ", ")
 }

@@ -211,16 +211,22 @@ func (r *nodesStep) audit(ctx workflow.Context, due contract.DueNodes) error {
 		return ending{failed, fmt.Sprintf("the selector %q no longer matches any node. Compare with: kubectl get nodes --show-labels", r.Spec.Nodes.Selector)}
 	}
 	addNotes(&r.result.Notes, roll.Resized(r.roll.Sizes, due.Sizes))
-	r.result.Summary = rollSummary(len(r.roll.Upgraded), due.Selected, r.nodes.Selection.Target())
+	r.result.Summary = rollSummary(len(r.roll.Upgraded), due, r.nodes.Selection.Target())
 	if r.Spec.Downgrades() {
 		r.result.Summary = fmt.Sprintf("%d of %d taken back to %s", len(r.roll.Upgraded), due.Selected, r.Version)
 	}
 	return do(ctx, contract.AwaitNodes, "", r.nodes)
 }
 
-func rollSummary(upgraded, selected int, target string) string {
-	if others := selected - upgraded; others > 0 && target != "" {
-		return fmt.Sprintf("%d upgraded, %d already at %s", upgraded, others, target)
+func rollSummary(upgraded int, due contract.DueNodes, target string) string {
+	others := due.Selected - upgraded
+	switch {
+	case others <= 0 || target == "":
+		return fmt.Sprintf("%d upgraded", upgraded)
+	case due.Past >= others:
+		return fmt.Sprintf("%d upgraded, %d already past %s", upgraded, others, target)
+	case due.Past > 0:
+		return fmt.Sprintf("%d upgraded, %d already at or past %s", upgraded, others, target)
 	}
-	return fmt.Sprintf("%d upgraded", upgraded)
+	return fmt.Sprintf("%d upgraded, %d already at %s", upgraded, others, target)
 }

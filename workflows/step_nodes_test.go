@@ -111,3 +111,14 @@ func TestOnlyANodeThatItsOwnTurnLeftDownGoesFirst(t *testing.T) {
 		{Name: "other-role", Down: true, Left: contract.LeftFailed, ControlPlane: true},
 	})))
 }
+
+func TestARollSaysWhereTheOtherNodesAre(t *testing.T) {
+	for want, due := range map[string]contract.DueNodes{
+		"1 upgraded":                               {Selected: 1},
+		"1 upgraded, 2 already at v1.33.4":         {Selected: 3},
+		"1 upgraded, 2 already at or past v1.33.4": {Selected: 3, Past: 1},
+		"1 upgraded, 2 already past v1.33.4":       {Selected: 3, Past: 2},
+	} {
+		require.Equal(t, want, rollSummary(1, due, "v1.33.4"))
+	}
+}

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/refit-project/refit/internal/contract"
@@ -21,6 +23,7 @@ func (r *run) reportToFleet(ctx workflow.Context) {
 		report := contract.MemberReport{Cluster: r.in.Cluster, RunID: r.status.RunID, Failing: r.status.Phase == spec.PhaseCleaningUp}
 		if r.status.Phase == spec.PhaseWaiting && (r.status.Question != nil || r.unattended || rests < maxRestsReported) {
 			report.Resting, report.Waiting, report.Question = true, r.status.Waiting, r.status.Question
+			report.InDoubt = isAboutAFailure(report.Question)
 		}
 		return report
 	}
@@ -36,10 +39,15 @@ func (r *run) reportToFleet(ctx workflow.Context) {
 	})
 }
 
+func isAboutAFailure(q *spec.Question) bool {
+	return q != nil && slices.ContainsFunc(q.Choices, func(c spec.Choice) bool { return c.Verb == spec.VerbRetry })
+}
+
 // warnFleet comes before the step's rollback, during which no other cluster may start. The run learns of the failure only after that.
 func (s *step) warnFleet(ctx workflow.Context, end ending) {
-	if s.Fleet != "" && !end.ok() && s.Spec.OnFailure != spec.OnFailureAsk {
-		report := contract.MemberReport{Cluster: s.Cluster, RunID: s.Owner.RunID, Failing: true}
+	if s.Fleet != "" && !end.ok() {
+		asks := s.Spec.OnFailure == spec.OnFailureAsk
+		report := contract.MemberReport{Cluster: s.Cluster, RunID: s.Owner.RunID, Failing: !asks, InDoubt: asks}
 		workflow.SignalExternalWorkflow(uncancellable(ctx), spec.FleetWorkflowID(s.Fleet), "", report.SignalName(), report)
 	}
 }

@@ -23,6 +23,8 @@ const (
 type watch struct {
 	in             contract.SoakInput
 	whole, watched time.Duration
+	// upgradeRunID is set for a wave's soak.
+	upgradeRunID string
 }
 
 // begin gives what came before the soak its usual time to settle.
@@ -45,6 +47,7 @@ func (w *watch) begin(ctx workflow.Context, checks contract.ChecksInput, before 
 	now.Crashing = before.Baseline.Crashing
 	w.in = contract.SoakInput{
 		ChecksInput: checks, Baseline: forSoak(now), Since: before.At, Began: workflow.Now(ctx), Every: min(max(w.whole/60, shortestLookGap), longestLookGap),
+		UpgradeRunID: w.upgradeRunID,
 	}
 	return nil
 }

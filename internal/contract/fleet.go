@@ -173,6 +173,8 @@ type MemberReport struct {
 	Question *spec.Question `json:"question,omitempty"`
 	// Failing is true once the run can no longer succeed. Its cleanup may take long.
 	Failing bool `json:"failing,omitempty"`
+	// InDoubt is true if a step has failed, and a person may yet have the run go on.
+	InDoubt bool `json:"inDoubt,omitempty"`
 }
 
 // SignalName implements Signal.

@@ -62,6 +62,8 @@ type SoakInput struct {
 	// For is how long this stretch is, and Every the time between two looks.
 	For   time.Duration `json:"for"`
 	Every time.Duration `json:"every"`
+	// UpgradeRunID is set for a wave's soak. What that run has changed must not have been taken back.
+	UpgradeRunID string `json:"upgradeRunId,omitempty"`
 }
 
 // Soaked is a stretch of a soak that ended with all well.

@@ -94,6 +94,8 @@ type DueNodes struct {
 	Nodes    []Node `json:"nodes,omitempty"`
 	Due      int    `json:"due"`
 	Selected int    `json:"selected"`
+	// Past counts the selected nodes whose version is beyond the target.
+	Past int `json:"past,omitempty"`
 	// KeptBack counts the due nodes that wait for a later look since the worker runs there.
 	KeptBack int        `json:"keptBack,omitempty"`
 	Sizes    []PoolSize `json:"sizes,omitempty"`

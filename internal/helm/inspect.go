@@ -67,6 +67,16 @@ func InspectFor(ctx context.Context, c *kube.Cluster, r spec.Release) (State, er
 	return state, nil
 }
 
+// WentBack reports whether a release is again as it was before a run changed it.
+func WentBack(ctx context.Context, c *kube.Cluster, change spec.ReleaseChange) (bool, error) {
+	s, h, err := Client{Cluster: c}.open(ctx, change.Namespace, change.Name, 0)
+	if err != nil {
+		return false, err
+	}
+	defer s.Close()
+	return h.WentBack(change), nil
+}
+
 func stateOf(h records.History, storage records.Storage) State {
 	state := State{Storage: storage}
 	if len(h) == 0 {

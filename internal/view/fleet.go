@@ -43,7 +43,7 @@ func fleetHeading(s spec.FleetStatus, now time.Time) string {
 
 func fleetWaiting(s spec.FleetStatus) string {
 	switch {
-	case len(s.Questions) > 0 && s.Phase == spec.PhaseWaiting && !s.Paused:
+	case s.WaveAsks() && !s.Paused: // the question says it all
 		return ""
 	case s.Phase == spec.PhaseCleaningUp:
 		return cmp.Or(s.Waiting, cleaningUp)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/refit-project/refit/spec"
 	"github.com/refit-project/refit/testsuite/internal/lab"
+	"github.com/refit-project/refit/testsuite/internal/tools"
 )
 
 const (
@@ -298,4 +299,52 @@ steps:
 	f.paste(0, run.command("refit approve"))
 	run.wantExit(1).wantOutput("c, in wave third, was refused: its files, the charts that it fetches")
 	f.clusters["c"].wantEditions("local-app=old range-app=old tag-app=old")
+}
+
+func TestNoClusterStartsWhileAFailureIsInDoubt(t *testing.T) {
+	f := newFleetScene(t, "a", "b", "c")
+	f.clusterCommand(`[ ! -e "break-$REFIT_CLUSTER" ]`)
+	f.write("break-a", "")
+	f.pause("b")
+	file := f.fleet("validate: {stableFor: 0s}\nsteps: [{"+rollNodes+", onFailure: ask}]", "{name: all, maxConcurrent: 2, clusters: [a, b, c]}")
+
+	run := f.start("run", file)
+	retry := run.command("refit retry")
+	run.awaitStart("b")
+	f.resume("b")
+	run.awaitOutput("b: succeeded")
+	run.await("the fleet to rest", func() error { return unless(f.fleetStatus().Phase == spec.PhaseWaiting, "it is at work") })
+	f.refit(0, "status", fleetName).wantOutput("a step has failed in a, so no other cluster starts")
+	f.wantStates(spec.ClusterWaiting, spec.ClusterSucceeded, spec.ClusterPending)
+
+	f.tool("/bin/rm", f.path("break-a"))
+	f.paste(0, retry)
+	run.wantExit(0)
+	clusters := f.fleetStatus().Waves[0].Clusters
+	wantEqual(t, "c started before a had ended", clusters[2].StartedAt.Before(clusters[0].EndedAt), false)
+	f.wantNothingHeld()
+}
+
+func TestAStagingClusterThatIsTakenBackVouchesForNothing(t *testing.T) {
+	f := newFleetScene(t, "staging", "prod-eu")
+	staging := f.clusters["staging"]
+	for _, s := range f.clusters {
+		s.installMaps("one")
+	}
+	file := f.fleet("validate: {stableFor: 0s}\nsteps: [{"+rollNodes+"}, {"+helmStep(release("one", newTag))+"}]",
+		"{name: canary, clusters: [staging], soak: 100s}", "{name: production, clusters: [prod-eu]}")
+
+	run := f.start("run", file)
+	run.awaitOutput("soaking for")
+	staging.helmWith(tools.Helm, "rollback", "one")
+	run.wantExit(1).wantOutput("its upgrade was taken back", "release platform/one is back at what revision 1 had")
+	f.wantStates(spec.ClusterUnwell, spec.ClusterPending)
+
+	// The next run upgrades the release again. The node, which only the first run had to upgrade, still counts.
+	run = f.start("run", file)
+	run.awaitOutput("soaking for")
+	f.refit(0, "report", "staging").wantOutput("release platform/one was upgraded from revision 3")
+	f.must(staging.SetKubeletVersion(f.ctx, "worker-1", lab.Old))
+	run.wantExit(1).wantOutput("node worker-1 is back at " + lab.Old)
+	f.wantStarted("staging")
 }

@@ -53,7 +53,7 @@ func TestRevertPutsReleasesAndKubeletsBack(t *testing.T) {
 	back := s.revert("The control plane stays at "+lab.New, "What Terraform applied", "Node master-1: refit takes no control-plane node back", "Later runs are passed over",
 		"Release platform/outgrown: its earlier chart (outgrown 0.0.1) has kubeVersion")
 	s.refit(0, "plan", back)
-	s.run(0, back)
+	s.run(0, back).wantOutput("2 taken back, 0 unchanged")
 
 	wantEqual(t, "the kubelets", s.kubelets(), []string{"ahead=" + lab.New, "master-1=" + lab.New, "worker-1=" + lab.Old, "worker-2=v1.32.9"})
 	wantEqual(t, "the values", values(), before)

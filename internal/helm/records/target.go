@@ -10,6 +10,7 @@ import (
 	"github.com/refit-project/refit/internal/base/text"
 	"github.com/refit-project/refit/internal/helm/charts"
 	"github.com/refit-project/refit/internal/helm/manifest"
+	"github.com/refit-project/refit/spec"
 )
 
 // maxChoices is as many revisions as Helm keeps by default.
@@ -92,4 +93,26 @@ func (h History) AppliedObjects() (objects []manifest.Object) {
 		objects = append(objects, manifest.Objects(applied)...)
 	}
 	return objects
+}
+
+// WentBack reports whether the release is again as it was before a change, by a rollback or by any other means.
+func (h History) WentBack(change spec.ReleaseChange) bool {
+	if change.Unfinished { // Helm keeps the old revision as the deployed one
+		return false
+	}
+	if change.From.Revision == 0 {
+		return len(h) == 0 || h.Newest().Info.Status == release.StatusUninstalled
+	}
+	now, deployed := h.Deployed()
+	if !deployed {
+		return false
+	}
+	if change.From.Version != change.To.Version && change.From.Version != "" {
+		return now.ChartVersion().Version == change.From.Version
+	}
+	holds := func(number int) bool {
+		target, whyNot := h.Target(number)
+		return whyNot == "" && now.Holds(target.Release)
+	}
+	return holds(change.From.Revision) && !holds(change.To.Revision)
 }

@@ -9,6 +9,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/refit-project/refit/internal/contract"
+	"github.com/refit-project/refit/spec"
 )
 
 // historyFrom numbers its revisions from first on. Each is STATUS or STATUS/DESCRIPTION.
@@ -78,5 +79,57 @@ func TestWhichRevisionARunStartedFrom(t *testing.T) {
 		if got := h.GoodBefore(run); got != want {
 			t.Errorf("run %s: got %d, want %d", run.RunID, got, want)
 		}
+	}
+}
+
+func TestWhetherAReleaseWentBack(t *testing.T) {
+	// Each revision is VERSION/MANIFEST, and the last is deployed. The change is from revision 1 to 2.
+	for name, c := range map[string]struct {
+		first     int
+		revisions string
+		from, to  string
+		want      bool
+	}{
+		"as the change left it":             {1, "1/a 2/b", "1", "2", false},
+		"rolled back":                       {1, "1/a 2/b 1/a", "1", "2", true},
+		"the old chart, with new values":    {1, "1/a 2/b 1/c", "1", "2", true},
+		"the old chart, long after":         {20, "1/a", "1", "2", true},
+		"a later chart":                     {1, "1/a 2/b 3/c", "1", "2", false},
+		"rolled back, and forward again":    {1, "1/a 2/b 1/a 2/b", "1", "2", false},
+		"new values":                        {1, "1/a 1/b", "1", "1", false},
+		"new values, rolled back":           {1, "1/a 1/b 1/a", "1", "1", true},
+		"new values, and then others":       {1, "1/a 1/b 1/c", "1", "1", false},
+		"a change that made no difference":  {1, "1/a 1/a 1/a", "1", "1", false},
+		"new values, and no record of them": {20, "1/a", "1", "1", false},
+	} {
+		var h History
+		for i, revision := range strings.Fields(c.revisions) {
+			h = append(h, historyFrom(c.first+i, "superseded")...)
+			h[i].Chart.Metadata.Version, h[i].Manifest, _ = strings.Cut(revision, "/")
+		}
+		h.Newest().Info.Status = release.StatusDeployed
+		change := spec.ReleaseChange{
+			From: spec.ReleaseRevision{Revision: 1, ChartVersion: spec.ChartVersion{Version: c.from}},
+			To:   spec.ReleaseRevision{Revision: 2, ChartVersion: spec.ChartVersion{Version: c.to}},
+		}
+		if got := h.WentBack(change); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+
+	failed := spec.ReleaseChange{
+		From:       spec.ReleaseRevision{Revision: 1, ChartVersion: spec.ChartVersion{Version: "1"}},
+		To:         spec.ReleaseRevision{Revision: 2, ChartVersion: spec.ChartVersion{Version: "2"}},
+		Unfinished: true,
+	}
+	h := historyFrom(1, "deployed", "failed")
+	h[0].Chart.Metadata.Version = "1"
+	if h.WentBack(failed) {
+		t.Error("a release whose upgrade failed has never left its revision")
+	}
+
+	installed := spec.ReleaseChange{To: spec.ReleaseRevision{Revision: 1}}
+	if historyFrom(1, "deployed").WentBack(installed) || !historyFrom(1, "uninstalled").WentBack(installed) || !historyFrom(1).WentBack(installed) {
+		t.Error("a release that was installed must have gone back just when it is uninstalled")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/refit-project/refit/internal/base/version"
 	"github.com/refit-project/refit/internal/contract"
 	"github.com/refit-project/refit/internal/contract/fault"
 )
@@ -25,7 +26,7 @@ func Queue(in contract.NodesInput, nodes []corev1.Node, ownNode string) (contrac
 		return contract.DueNodes{}, fault.Failf("node %s was at %s and no longer is. Find out what put it back, then run again", due[i].Name, in.Selection.Target())
 	}
 	due = slices.DeleteFunc(due, wasRolled)
-	out := contract.DueNodes{Due: len(due), Selected: len(selected)}
+	out := contract.DueNodes{Due: len(due), Selected: len(selected), Past: countPast(in.Selection, selected)}
 	next := OwnNodeLast(due, ownNode)
 	if own := (contract.Node{Name: ownNode}); contains(due, own) && !contains(next, own) {
 		out.KeptBack = 1
@@ -36,6 +37,15 @@ func Queue(in contract.NodesInput, nodes []corev1.Node, ownNode string) (contrac
 		out.Sizes = PoolSizes(in.Selection, nodes)
 	}
 	return out, nil
+}
+
+func countPast(s contract.Selection, nodes []corev1.Node) (past int) {
+	for i := range nodes {
+		if relation, err := progress(s, &nodes[i]); err == nil && relation == version.Past {
+			past++
+		}
+	}
+	return past
 }
 
 // StillToDrain picks the selected nodes that are due, less those that the roll has taken already.
