@@ -49,8 +49,8 @@ func main() { etcdmain.Main(os.Args) }
 END
   export CGO_ENABLED=0 GOWORK=off GOFLAGS=-modcacherw
   go mod init lab/etcd
-  go mod edit -require "go.etcd.io/etcd/server/v3@v$1"
-  go build -mod=mod -buildvcs=false -ldflags='-s -w' -o etcd .
+  for module in server etcdctl etcdutl; do go mod edit -require "go.etcd.io/etcd/$module/v3@v$1"; done
+  go build -mod=mod -buildvcs=false -ldflags='-s -w' -o bin/ . go.etcd.io/etcd/{etcdctl,etcdutl}/v3
 ) >"$CACHE/etcd-$1.log" 2>&1
 
 # copy_libs DIR FILE...: copy the libraries that FILEs of the rootfs need into DIR.
@@ -108,8 +108,8 @@ build_image() {
       copy_libs "$dir" /bin/true
     else
       [[ $version == "${OLD_ETCD%.*}".* ]] || die "there is no etcd for $tag"
-      once build_etcd "$OLD_ETCD"
-      cp "$CACHE/etcd-$OLD_ETCD/etcd" "$dir/usr/local/bin/"
+      once build_etcd "$OLD_ETCD" "$EDITION"
+      cp "$CACHE/etcd-$OLD_ETCD"/bin/* "$dir/usr/local/bin/"
     fi
     ;;
   kube-*)
@@ -150,7 +150,7 @@ once() {
 }
 
 # Raise this when an image changes, so that it is built again.
-EDITION=2
+EDITION=3
 
 umask 022
 once fetch_tools

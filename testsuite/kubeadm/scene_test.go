@@ -93,7 +93,11 @@ func (s *scene) run(code int, args ...string) string {
 // on runs a shell command as the node's root.
 func (s *scene) on(node, script string) {
 	s.t.Helper()
-	lab.Must(s.t, s.command("ssh", "-F", s.path("ssh_config"), node, script).Run())
+	lab.Must(s.t, s.ssh(node, script).Run())
+}
+
+func (s *scene) ssh(node, script string) *exec.Cmd {
+	return s.command("ssh", "-F", s.path("ssh_config"), node, script)
 }
 
 func (s *scene) startWorker() *exec.Cmd {

@@ -42,6 +42,7 @@ func TestAHighlyAvailableClusterIsUpgradedTwice(t *testing.T) {
 	worker := s.startWorker()
 
 	s.planWithADeadMember()
+	s.saveAndRestoreEtcd(before, "3.5")
 
 	s.wantAWholeRoll(s.witness("the upgrade over ssh", func() { s.upgradeOverSSHAndKill(worker) }))
 	s.wantWorkDoneOnce(lab.Old, nodes[:len(nodes)-1])
@@ -54,15 +55,9 @@ func TestAHighlyAvailableClusterIsUpgradedTwice(t *testing.T) {
 	s.wantAWholeRoll(s.witness("the upgrade through Jobs", func() { s.run(0, "run", s.path(throughJob), "--set", "version="+lab.New) }))
 	s.wantVersion(lab.New)
 	s.wantWorkDoneOnce(lab.New, nodes)
-	s.saveEtcdTwice()
 	s.wantNothingHeld(before)
-}
 
-// saveEtcdTwice takes one snapshot over ssh and one through a Job, with the programs in etcd's image.
-func (s *scene) saveEtcdTwice() {
-	s.run(0, "run", s.path("snapshots.yaml"))
-	s.wantOutput(s.run(0, "report", "kubeadm"), "on node cp1", "integrity hash matches, and it has", "On the member cp3")
-	s.on("cp1", `set -e -- /var/backups/refit/*; [ $# = 2 ]; for saved; do cd "$saved"; sha256sum -c SHA256SUMS; ./etcdutl snapshot status snapshot.db; done`)
+	s.saveAndRestoreEtcd(before, "3.6")
 }
 
 // planWithADeadMember stops etcd on a node that stays Ready, and then starts it again.
@@ -76,6 +71,11 @@ func (s *scene) planWithADeadMember() {
 			}
 			return err
 		})
+	}
+	// A new member serves for a while before its pod says so.
+	for _, node := range controlPlanes {
+		awaitPod("etcd-"+node, true)
+		awaitPod("kube-apiserver-"+node, true)
 	}
 	plan := append(s.sshArgs("plan", "/opt/"+lab.Old), "--context", kubeContext)
 	s.run(0, plan...)
