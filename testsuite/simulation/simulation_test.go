@@ -29,6 +29,8 @@ func TestSimulatedRuns(t *testing.T) {
 		mu      sync.Mutex
 	)
 	defer debug.SetGCPercent(debug.SetGCPercent(800)) // nearly all that a seed allocates is garbage
+	// But Temporal's test environment never frees a workflow that is still waiting, and nine times that would fill the machine.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(5 << 30))
 	total, broken := NewCoverage(), 0
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
