@@ -21,7 +21,7 @@ func (s *scene) saveAndRestoreEtcd(before checker.Snapshot, minor string) {
 	s.kubectl("create", "configmap", "earlier")
 	s.run(0, "run", s.path("snapshots.yaml"))
 	s.wantNothingHeld(before)
-	s.wantOutput(s.run(0, "report", "kubeadm"), "on node cp1", "integrity hash matches, and it has")
+	s.wantOutput(s.run(0, "report", "kubeadm"), "on node cp1", "integrity hash matches, and it has", "On the member cp3")
 	s.on("cp1", `set -e -- /var/backups/refit/*; [ $# = 2 ]; for saved; do cd "$saved"; sha256sum -c SHA256SUMS; ./etcdutl snapshot status snapshot.db; done
 		./etcdutl version | grep -F 'etcdutl version: `+minor+`.'`)
 	var report spec.Report
